@@ -17,6 +17,17 @@ from playwright.sync_api import sync_playwright
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 NOTEBOOK = "window.jupyterapp.shell.currentWidget"
+SCROLLER = "document.querySelector('.jp-Notebook .jp-WindowedPanel-outer')"
+LABS = ".jp-OutputArea-output:has(.gpuarch-lab)"
+LABEL = "e => (e.closest('.jupyter-widgets').querySelector('label') ?? e).textContent"
+RIGHT, LEFT, UP, DOWN = ["ArrowRight"], ["ArrowLeft"], ["ArrowUp"], ["ArrowDown"]
+KEYS = {  # for each kind of control, keys to try, and the keys that undo them
+    ".noUi-handle": [(RIGHT, LEFT), (LEFT, RIGHT), (["End"], []), (["Home"], [])],
+    "select": [(DOWN, UP), (UP, DOWN), (["End"], []), (["Home"], [])],
+    "input[type=checkbox]": [(["Space"], ["Space"])],
+    "input[type=number]": [(UP, DOWN), (DOWN, UP)],
+    "button": [(["Enter"], []), (["Space"], [])],
+}
 SETTINGS = {
     "apputils-extension/notification": '{"fetchNews": "false", "checkForUpdates": false}',
 }
@@ -102,6 +113,73 @@ def each_slide(page):
     command(page, "deck:start")
     for number, index in enumerate((i for i, kind in enumerate(kinds) if kind == "slide"), 1):
         page.evaluate(f"{NOTEBOOK}.content.activeCellIndex = {index}")
-        page.wait_for_timeout(400)
+        page.wait_for_timeout(250)
         yield number
     command(page, "deck:stop")
+
+
+def errors(page):
+    """What went wrong in cells that were meant to work, and labs that did not come alive."""
+    return page.evaluate(
+        f"""{NOTEBOOK}.content.widgets.flatMap((cell, index) => {{
+            const tags = cell.model.getMetadata('tags') ?? [], outputs = cell.model.outputs?.toJSON() ?? [];
+            const bad = outputs.filter(o => o.output_type === 'error' && !tags.includes('raises-exception'));
+            const dead = tags.includes('lab') && !cell.node.querySelector('.gpuarch-lab :is(svg, img)');
+            return [...bad.map(o => `cell ${{index}}: ${{o.evalue}}`), ...dead ? [`cell ${{index}}: a dead lab`] : []];
+        }})"""
+    )
+
+
+def overflow(page):
+    """By how many pixels the slide on show is too tall or too wide, with its answers unfolded."""
+    return page.evaluate(
+        f"""(() => {{
+            document.querySelectorAll('.jp-Cell details').forEach(folded => folded.open = true);
+            const slide = {SCROLLER};
+            const parts = [...slide.querySelectorAll('.cm-scroller, .jp-OutputArea-output, .jp-MarkdownOutput')];
+            const tall = slide.scrollHeight - slide.clientHeight, low = slide.getBoundingClientRect().bottom - 720;
+            return Math.max(0, ...[tall, low, ...parts.map(e => e.scrollWidth - e.clientWidth)].filter(n => n > 1));
+        }})()"""
+    )
+
+
+def _settle(page):
+    """Wait until the kernel has dealt with every message sent so far."""
+    kernel = f"{NOTEBOOK}.sessionContext.session.kernel"
+    page.evaluate(
+        f"""async () => {{
+            for (const _ of [1, 2]) {{
+                await new Promise(go => setTimeout(go, 30));
+                await {kernel}.requestExecute({{code: '', silent: true}}).done;
+            }}
+        }}"""
+    )
+
+
+def responds(page, lab, control):
+    """Whether the Tab key can reach a control, and other keys then change its lab. The control is put back."""
+    if control.evaluate("e => e.tabIndex < 0"):
+        return False
+    screen = lab.locator(".gpuarch-lab")
+    for keys, back in next(keys for kind, keys in KEYS.items() if control.evaluate("(e, s) => e.matches(s)", kind)):
+        before = screen.inner_html()
+        control.focus()
+        for key in keys:
+            page.keyboard.press(key)
+        _settle(page)
+        if screen.inner_html() != before:
+            for key in back:
+                page.keyboard.press(key)
+            _settle(page)
+            return True
+    return False
+
+
+def dead_controls(page):
+    """The controls, of any lab, that the keyboard cannot work."""
+    return [
+        f"lab {number}: {control.evaluate(LABEL)}"
+        for number, lab in enumerate(page.locator(LABS).all(), 1)
+        for control in lab.locator(f":is({', '.join(KEYS)}):visible:not(:disabled)").all()
+        if not responds(page, lab, control)
+    ]

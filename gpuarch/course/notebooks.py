@@ -9,6 +9,7 @@ TAGS = {
     "on-slide": "joins the slide before it",
     "lab": "displays a lab",
     "answer": "holds the folded answer to a question in the text",
+    "personal": "names the student, and poses the problem with their numbers",
     "exercise": "is the reader's to edit",
     "check": "checks the exercise above it",
     "hint": "holds a folded hint",

@@ -1,6 +1,7 @@
 """Every chapter: its notebook matches its Markdown, its labs respond, and its exercises can be failed and passed."""
 
 import ast
+import itertools
 import re
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from support import ends
 
-from gpuarch.course.checker import Feedback, all_exercises
+from gpuarch.course.checker import Feedback, all_exercises, judge, problem
 from gpuarch.course.notebooks import TAGS, slide_type, tags, without_solutions
 from gpuarch_widgets import Lab
 from gpuarch_widgets.lab import WIDGET_VIEW
@@ -18,6 +19,7 @@ from gpuarch_widgets.lab import WIDGET_VIEW
 BOOK = Path(__file__).parents[2] / "book"
 PAGES = sorted(path.stem for path in BOOK.glob("*.md"))
 CHAPTERS = [page for page in PAGES if page[:2].isdigit() and not page.startswith("00")]
+SLIDE_WORDS = 65  # of prose, with headings, and without code or folded answers
 
 
 def stored(page):
@@ -70,7 +72,7 @@ def test_stored_notebook_is_ready_to_read(page):
 def test_chapter_has_its_parts(page):
     cells = stored(page).cells
     count = {tag: sum(tag in tags(cell) for cell in cells) for tag in TAGS}
-    assert count["lab"] >= 2 and count["answer"] >= 1 and count["check"] >= 3 and count["slide"] >= 10
+    assert count["lab"] >= 2 and count["answer"] >= 1 and count["check"] >= 4 and count["personal"] == 1
     assert count["hint"] == count["solution"] == count["exercise"] >= 4
     for cell in cells:
         if {"hint", "solution", "answer"} & set(tags(cell)):
@@ -78,6 +80,18 @@ def test_chapter_has_its_parts(page):
     handout = without_solutions(stored(page))
     assert len(handout.cells) == len(cells) - count["solution"]
     assert not any("<summary>Solution" in cell.source for cell in handout.cells)
+
+
+@pytest.mark.parametrize("page", CHAPTERS)
+def test_chapter_has_15_to_30_short_slides(page):
+    slides = []
+    for cell in stored(page).cells:
+        slides += [[]] * (slide_type(cell) == "slide")
+        if slide_type(cell) != "skip" and cell.cell_type == "markdown":
+            prose = re.sub(r"```.*?```|\$\$.*?\$\$|</summary>.*?</details>", " ", cell.source, flags=re.DOTALL)
+            slides[-1] = slides[-1] + [word for word in prose.split() if re.search(r"\w", word)]
+    assert 15 <= len(slides) <= 30
+    assert not {number: len(words) for number, words in enumerate(slides, 1) if len(words) > SLIDE_WORDS}
 
 
 def test_every_control_of_every_lab_changes_it(session):
@@ -114,6 +128,22 @@ def test_starters_fail_and_solutions_pass(session):
                 feedback, check = run(shell, check), None
                 assert feedback.passed, feedback
     assert check is None
+
+
+def test_the_personal_problem_differs_between_students_and_its_solution_suits_them_all(session):
+    shell, cells = session
+    for index in (index for index, (cell, _) in enumerate(cells) if "personal" in tags(cell)):
+        check, solution = (next(c.source for c, _ in cells[index:] if tag in tags(c)) for tag in ("check", "solution"))
+        name, variable = re.fullmatch(r'check\("([\w-]+)", (\w+), student\)', check).groups()
+        answers = {}
+        for student in map(str, range(40)):
+            space = shell.user_ns | {"student": student}
+            exec("".join(re.findall(r"```python\n(.*?)```", solution, re.DOTALL)), space)
+            answers[student] = space[variable]
+            assert judge(name, answers[student], student, 0), problem(name, student)
+        assert len({str(problem(name, student)) for student in answers}) >= 38
+        copied = [bool(judge(name, answers[a], b, 0)) for a, b in itertools.permutations(answers, 2)]
+        assert sum(copied) < 0.06 * len(copied), "a friend's answer passes too often"
 
 
 def test_contents_and_front_page_list_every_page_in_order():

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 
 
@@ -29,6 +30,11 @@ def alternating_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(count // 64, 64, {"x": x, "rounds": rounds}, {"x": expected}, "K40")
 
 
+def split_cost(threads: int, last: int, a: int, b: int, c: int) -> int:
+    warps = [range(first, min(first + 32, threads)) for first in range(0, threads, 32)]
+    return sum(a * (lanes[0] <= last) + b * (lanes[-1] > last) + c for lanes in warps)
+
+
 EXERCISES = {
     "loop-efficiency": Formula(
         trip_counts,
@@ -42,4 +48,25 @@ EXERCISES = {
     ),
     "digit-sum": KernelTask(digit_cases),
     "alternating-work": KernelTask(alternating_cases, (Target("simt_efficiency", at_least=0.95),)),
+    "split-cost": Problem(
+        "A block of {threads} threads meets a branch. Threads 0 to {last} take an arm of {a} instructions, and the "
+        "others take an arm of {b}. After the join, all run {c} more. Ignoring the test, how many instructions do "
+        "the block's warps issue in all?",
+        {
+            "threads": range(200, 1000, 20),
+            "last": [n for n in range(35, 158) if n % 32 != 31],
+            "a": range(11, 40),
+            "b": range(41, 90),
+            "c": range(3, 10),
+        },
+        split_cost,
+        mistakes={
+            "Only a warp that the test cuts through issues both arms.": (
+                lambda threads, last, a, b, c: -(-threads // 32) * (a + b + c)
+            ),
+            "That counts what the threads carry out. A warp issues once for all its lanes.": (
+                lambda threads, last, a, b, c: (last + 1) * a + (threads - last - 1) * b + threads * c
+            ),
+        },
+    ),
 }
