@@ -4,8 +4,11 @@ from gpuarch import cuda, errors, hardware, memory, system, tensor
 from gpuarch.errors import KernelError
 from gpuarch.hardware import GPU, gpu, occupancy
 from gpuarch.hardware.files import load_gpu, save_gpu
+from gpuarch.runtime import magic as _magic
 from gpuarch.runtime.comparison import compare
+from gpuarch.runtime.cxx import compile_cuda
 from gpuarch.runtime.loaded import load_ptx
+from gpuarch.runtime.magic import load_ipython_extension  # noqa: F401 (IPython looks for it here)
 from gpuarch.runtime.report import Launch
 from gpuarch.runtime.session import profile
 from gpuarch.runtime.timeline import Timeline, timeline
@@ -20,6 +23,7 @@ __all__ = [
     "Timeline",
     "Trace",
     "compare",
+    "compile_cuda",
     "cuda",
     "errors",
     "gpu",
@@ -37,3 +41,5 @@ __all__ = [
     "timeline",
     "trace",
 ]
+
+_magic.register_if_in_ipython()

@@ -10,7 +10,18 @@ from dataclasses import dataclass, field, replace
 from itertools import count
 
 from gpuarch.hardware.residency import round_up
-from gpuarch.ptx.syntax import TYPES, Address, Module, Negated, Operand, Routine, Statement, Variable, renamed
+from gpuarch.ptx.syntax import (
+    NO_ORIGIN,
+    TYPES,
+    Address,
+    Module,
+    Negated,
+    Operand,
+    Routine,
+    Statement,
+    Variable,
+    renamed,
+)
 
 STACK, STACK_POINTER, STACK_BYTES = "call stack", "%stack", 32 * 1024
 MAX_STATEMENTS = 200_000
@@ -130,8 +141,11 @@ class FlatKernel:
         self._active.append(copy)
         if stacked:
             self._allocate(copy.own(stacked), f"%frame{suffix}")
+        called_from = self._at.origin  # it stands for the source of a library's function, which has none
         for statement in routine.body:
-            self._statement(renamed(statement, lambda name: names.get(name, name)), statement, copy)
+            copied = renamed(statement, lambda name: names.get(name, name))
+            copied = replace(copied, origin=called_from) if copied.origin == NO_ORIGIN != called_from else copied
+            self._statement(copied, statement, copy)
         self._active.pop()
 
     def _allocate(self, variables: list[Variable], frame: str) -> None:

@@ -15,7 +15,8 @@ from gpuarch.ptx.tokens import literal_bits
 
 PRED, U32, S32, U64 = (TYPES[name] for name in ("pred", "u32", "s32", "u64"))
 LAUNCH_VALUE = re.compile(r"%(ntid\.[xyz]|nctaid\.[xyz]|nsmid|nwarpid|dynamic_smem_size|total_smem_size)")
-SPECIALS = {"%" + re.sub(r"_(?=[xyz]$)", ".", s.name.lower()): s for s in Special} | {"%clock64": Special.CLOCK}
+SPECIALS = {"%" + re.sub(r"_(?=[xyz]$)", ".", s.name.lower()): s for s in Special}
+SPECIALS |= dict.fromkeys(["%clock64", "%globaltimer"], Special.CLOCK)
 FORMATS = {"f64": Format.F64, "f32": Format.F32, "f16": Format.F16, "bf16": Format.BF16}
 
 Rule = Callable[["Decoder"], None]

@@ -191,6 +191,7 @@ class _Body:
         self.statements: list[tuple[Statement, Scope]] = []
         self.jump_tables: dict[str, tuple[list[Operand], Scope]] = {}
         self.origin = NO_ORIGIN
+        self.origins: dict[tuple[int, ...], tuple[int, int]] = {}  # by a .loc's file, line and column
 
     def parse(self) -> None:
         for parameter in self.routine.parameters + self.routine.results:
@@ -219,11 +220,7 @@ class _Body:
                     variable.name = declare(variable.name)
                     self.routine.variables[variable.name] = variable
             elif tokens.accept(".loc"):
-                file, line = tokens.integer(), tokens.integer()
-                self.origin = (file, line) if line else self.origin
-                tokens.integer()
-                if tokens.next == ",":
-                    tokens.skip_line()
+                self.loc()
             elif tokens.accept(".pragma"):
                 tokens.skip_past(";")
             elif tokens.next == END:
@@ -232,6 +229,19 @@ class _Body:
                 self.label(declare(tokens.name()), scope)
             else:
                 self.statements.append((self.instruction(), scope))
+
+    def loc(self) -> None:
+        """Code that was inlined from another file, such as a header, belongs to the line that called it."""
+        tokens = self.tokens
+        place = tokens.integer(), tokens.integer(), tokens.integer()
+        origin, line = place[:2], tokens.lines[tokens.at - 1]
+        is_extended = tokens.next == ","
+        while is_extended and tokens.line == line and tokens.next != END:
+            if tokens.take() == "inlined_at":
+                site = tokens.integer(), tokens.integer(), tokens.integer()
+                caller = self.origins.get(site, site[:2])
+                origin = origin if caller[0] == origin[0] else caller
+        self.origin = self.origins[place] = origin if origin[1] else self.origin
 
     def registers(self) -> Iterator[tuple[str, int]]:
         tokens = self.tokens

@@ -12,8 +12,8 @@ from gpuarch import hardware
 from gpuarch.errors import CompileError, LaunchError, did_you_mean
 from gpuarch.memory.texture import Texture
 from gpuarch.ptx.parse import parse
-from gpuarch.ptx.program import Program, has_volta_fragments
-from gpuarch.ptx.syntax import Variable
+from gpuarch.ptx.program import Origins, Program, has_volta_fragments
+from gpuarch.ptx.syntax import Module, Variable
 from gpuarch.runtime import session
 from gpuarch.runtime.arguments import Arguments
 from gpuarch.runtime.configuration import USAGE, Configuration, Preferences, configure
@@ -57,7 +57,7 @@ class PtxKernel:
         )
 
     def _bytes(self, position: int, value: Any, parameter: Variable, arguments: Arguments) -> bytes:
-        kind, size = parameter.type, parameter.size
+        kind, size, module = parameter.type, parameter.size, self._executable.program.module
         if parameter.is_array:
             if isinstance(value, bytes | np.generic | np.ndarray) and len(data := np.asarray(value).tobytes()) == size:
                 return data
@@ -75,7 +75,7 @@ class PtxKernel:
         raise LaunchError(
             f"Argument {position} of {self.name}, {shown}, does not fit its {size}-byte .{kind.name} parameter.",
             "Check the order of the arguments. Arrays go as 64-bit pointers, and structures as bytes.",
-            self._executable.program.module.location(parameter.line),
+            self._executable.location if self._executable.listing else module.location(parameter.line),
         )
 
     def __repr__(self) -> str:
@@ -102,13 +102,21 @@ def load_ptx(text: str, name: str | None = None) -> PtxKernel:
         raise CompileError(
             f"The PTX has no kernel {name!r}.", f"{did_you_mean(name, entries)}It has {', '.join(entries)}."
         )
-    entry = entries[name or next(iter(entries))]
-    program = Program(module, entry)
+    name = name or next(iter(entries))
+    return kernel_of(module, name, name, {}, {})
+
+
+def kernel_of(module: Module, symbol: str, name: str, origins: Origins, memory: dict[int, np.ndarray]) -> PtxKernel:
+    """Kernels that are given the same `memory` share their module's variables."""
+    entry = module.routines[symbol]
+    program = Program(module, entry, origins)
     for variable in (v for layout in program.layouts.values() for v in layout.variables):
         if variable.size + variable.align > MAX_VARIABLE_BYTES:
             raise module.error(variable.line, f"{variable.name} is larger than 1 GB.", "Pass an array instead.")
-    executable = on_volta = Executable(program, entry.name, module.location(entry.line))
+    sources = (origins[statement.origin] for statement in entry.body or [] if statement.origin in origins)
+    location = next(sources, module.location(entry.line))
+    executable = on_volta = Executable(program, name, location, sorted(origins.values()))
     if any(statement.opcode.startswith("wmma") for statement in program.statements):
-        on_volta = replace(executable, program=Program(module, entry, gpu=hardware.gpu("V100")))
-        on_volta.variables = executable.variables
+        on_volta = replace(executable, program=Program(module, entry, origins, hardware.gpu("V100")))
+    on_volta.variables = executable.variables = memory.setdefault(executable.variables.size, executable.variables)
     return PtxKernel(executable, on_volta, Preferences())
