@@ -1,7 +1,15 @@
 """Writing a file so that a crash leaves the old one or the new one, and never half of either."""
 
+import csv
+import io
 import os
+import re
+from collections.abc import Iterable
 from pathlib import Path
+
+# What a spreadsheet would shorten, round, or turn into a date or a truth value: 007, 1e5, 1-2, 16 digits, "March 3".
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
+_RESHAPED = re.compile(rf"(?![1-9]\d{{0,10}}$)(?=.*\d)([\d\s.,:/%$()e+-]|{_MONTH})+|true|false", re.IGNORECASE)
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -15,3 +23,17 @@ def write_atomically(path: Path, data: bytes) -> None:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[object]], keep_text: bool = False) -> None:
+    """Text that a spreadsheet would run gets a leading apostrophe. So, with `keep_text`, does text it would alter."""
+
+    def guarded(value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        is_formula = value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r"))
+        return f"'{value}" if is_formula or (keep_text and _RESHAPED.fullmatch(value)) else value
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(guarded, row) for row in rows)
+    write_atomically(path, text.getvalue().encode("utf-8-sig"))

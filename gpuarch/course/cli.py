@@ -10,7 +10,10 @@ import nbformat
 
 from gpuarch._files import write_atomically
 from gpuarch.course.folder import RECORD, BookFolder, chapter_file, originals
+from gpuarch.course.homework.commands import add_assign_options, add_grade_options, assign, grade
 from gpuarch.course.notebooks import without_solutions
+from gpuarch.course.profiler.command import add_options as add_profile_options
+from gpuarch.course.profiler.command import profile
 from gpuarch.runtime.build import engine
 
 FIRST_PAGE, DEFAULT_FOLDER = "00-start-here.ipynb", "gpuarch-book"
@@ -62,8 +65,8 @@ def export(options: argparse.Namespace) -> None:
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="gpuarch", description="An interactive textbook on GPU architecture.")
     parser.add_argument("--version", action="version", version=version("gpuarch"))
-    subparsers, commands = parser.add_subparsers(required=True, metavar="{lab,reset,export}"), {}
-    for run in (lab, reset, export):
+    subparsers, commands = parser.add_subparsers(required=True, metavar="{lab,reset,export,assign,grade,profile}"), {}
+    for run in (lab, reset, export, assign, grade, profile):
         commands[run] = subparsers.add_parser(
             run.__name__, help=run.__doc__, description=run.__doc__, allow_abbrev=False
         )
@@ -75,20 +78,29 @@ def _parser() -> argparse.ArgumentParser:
     commands[lab].add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
     commands[lab].epilog = "Other options go to JupyterLab. Join each to its value, as in --port=8890."
     commands[export].add_argument("output", nargs="?", type=Path, help="the file to write")
+    add_assign_options(commands[assign])
+    add_grade_options(commands[grade])
+    add_profile_options(commands[profile])
     return parser
 
 
 def main(arguments: list[str] | None = None) -> int:
     parser, given = _parser(), sys.argv[1:] if arguments is None else arguments
-    options, jupyter = parser.parse_known_args(given)
+    split = given.index("--") if given[:1] == ["profile"] and "--" in given else len(given)
+    options, jupyter = parser.parse_known_args(given[:split])
     if jupyter and (options.run is not lab or not all(option.startswith("-") for option in jupyter)):
-        parser.error(f"unrecognized arguments: {' '.join(jupyter)}")
+        cure = ". The script's own go last, after --" * (options.run is profile)
+        parser.error(f"unrecognized arguments: {' '.join(jupyter)}{cure}")
     if {"--port", "--ip", "--browser"} & set(jupyter):
         parser.error("join each JupyterLab option to its value, as in --port=8890")
-    options.jupyter = jupyter
+    options.jupyter, options.rest = jupyter, given[split + 1 :]
     try:
-        options.run(options)
+        return options.run(options) or 0
+    except BrokenPipeError:  # the output went to `head`, or the like
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     except (ValueError, OSError) as problem:
         print(f"gpuarch: {problem}", file=sys.stderr)
-        return 1
-    return 0
+    except KeyboardInterrupt:
+        print("gpuarch: interrupted.", file=sys.stderr)
+        return 130
+    return 1

@@ -20,6 +20,11 @@ def originals() -> dict[str, Path]:
     return files | {f"docs/{path.name}": path for path in sorted((ROOT / "docs").glob("*.*"))}
 
 
+def chapters() -> list[str]:
+    """The notebooks that have exercises."""
+    return [name for name in originals() if name[:2].isdecimal() and int(name[:2])]
+
+
 def chapter_file(chapter: str) -> str:
     """The notebook meant by "3", "03", "warps" or a file name."""
     names = [name for name in originals() if name.endswith(".ipynb")]

@@ -6,6 +6,7 @@ import pickle
 import shutil
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ import llvmlite.binding
 import numba
 import platformdirs
 
+from gpuarch._files import write_atomically
 from gpuarch._jit import OPTIONS, UNITS
 from gpuarch.simt import untimed
 from gpuarch.timing import chip
@@ -34,8 +36,15 @@ def cache_folder() -> Path:
     """Numba does not notice a change in a function that another file calls, so the folder's name does."""
     sources = [path for pattern in SOURCES for path in PACKAGE.glob(pattern)]
     digest = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(sources)) + numba.__version__.encode())
-    root = os.environ.get("GPUARCH_CACHE") or platformdirs.user_cache_dir("gpuarch", appauthor=False)
-    return Path(root) / digest.hexdigest()[:16]
+    own = platformdirs.user_cache_path("gpuarch", appauthor=False) / digest.hexdigest()[:16]
+    chosen = Path(os.environ.get("GPUARCH_CACHE") or own.parent) / own.name
+    if os.access(next(path for path in [chosen, *chosen.parents] if os.path.exists(path)), os.W_OK):
+        return chosen
+    with suppress(OSError):  # Numba reads no cache that it cannot write, so a class's shared one is copied
+        for file in chosen.rglob("*.nb?"):
+            if not (copy := own / file.relative_to(chosen)).exists():
+                write_atomically(copy, file.read_bytes())
+    return own
 
 
 class Engine(NamedTuple):

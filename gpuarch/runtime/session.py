@@ -49,6 +49,17 @@ def using(session: Session) -> Iterator[None]:
 
 
 @contextmanager
+def in_every_thread() -> Iterator[None]:
+    """A new thread starts with the default session, so make this one the default."""
+    global _DEFAULT
+    usual, _DEFAULT = _DEFAULT, current()
+    try:
+        yield
+    finally:
+        _DEFAULT = usual
+
+
+@contextmanager
 def profile(
     gpu: GPU | str | None = None,
     timing: bool = True,

@@ -1,14 +1,12 @@
 """A sweep's rows, as a table, a plot and CSV."""
 
-import csv
-import io
 import os
 from html import escape
 from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from gpuarch._files import write_atomically
+from gpuarch._files import write_csv
 from gpuarch.errors import did_you_mean
 
 Row = dict[str, Any]
@@ -34,10 +32,7 @@ class Sweep:
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
-        text = io.StringIO()
-        for values in [self.columns, *(row.values() for row in self.rows)]:
-            csv.writer(text).writerow(f"'{v}" if _looks_like_a_formula(v) else v for v in values)
-        write_atomically(Path(path), text.getvalue().encode("utf-8-sig"))
+        write_csv(Path(path), [self.columns, *(row.values() for row in self.rows)])
 
     def plot(self, y: str = "seconds", x: str | None = None, ax: Any = None) -> Any:
         """A line for each combination of whatever else was varied. Returns the matplotlib axes."""
@@ -77,10 +72,6 @@ class Sweep:
         return (
             f'<div class="tex2jax_ignore mathjax_ignore"><table><tr>{"</tr><tr>".join(rows)}</tr></table>{note}</div>'
         )
-
-
-def _looks_like_a_formula(value: Any) -> bool:
-    return isinstance(value, str) and (value.lstrip().startswith(tuple("=+-@")) or value.startswith(("\t", "\r")))
 
 
 def _plain(text: Any) -> str:

@@ -1,0 +1,1 @@
+"""`gpuarch profile`: any numba.cuda script on a simulated GPU, and a report of its launches."""
