@@ -4,7 +4,9 @@ import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
+from gpuarch import Trace
 from gpuarch.errors import Location
+from gpuarch.runtime.tracing import Path, Step
 from gpuarch_widgets.palette import FAINT_INK, FOCUS, INK, ON_LIGHT, PANEL, WAITING
 from gpuarch_widgets.picture import MONO_WIDTH, Picture, shortened
 
@@ -13,8 +15,46 @@ ROW, FONT = 19, 14
 
 class Row(NamedTuple):
     key: object  # what marks refer to it by
-    number: int
+    number: int  # 0 for a row that is not a line of the source
     text: str
+
+
+class End(NamedTuple):
+    """The end of the function that `definition` opens."""
+
+    definition: Location
+
+
+def place_of(trace: Trace, point: Step | Path) -> Location | End:
+    """Where to mark a step or a path. The compiler gives a closing `ret` to the `def` line, far from the end."""
+    if not _defined_name(point.location.text):
+        return point.location
+    instruction = "".join(trace.ptx.split("\n")[point.ptx_line - 1 : point.ptx_line])
+    return End(point.location) if re.search(r"(^|\s)(ret|exit)[.;]", instruction) else point.location
+
+
+def lines_beside(trace: Trace, step: Step) -> set[int]:
+    """The lines of PTX that come from the same place in the Python as `step`."""
+    place, others = place_of(trace, step), {s.ptx_line: s for s in trace.steps if s.location == step.location}
+    return {line for line, other in others.items() if place_of(trace, other) == place}
+
+
+def _defined_name(text: str) -> str:
+    return found[1] if (found := re.match(r"\s*def (\w+)", text)) else ""
+
+
+def rows_with_ends(source: Sequence[Location]) -> list[Row]:
+    """`python_rows`, with a row after each function for `place_of` to mark."""
+    rows: list[Row] = []
+    ends: list[Row] = []  # of the functions that are still open, outermost first
+    for line, row in zip((line for line in source if line.text.strip()), python_rows(source), strict=True):
+        margin = len(row.text) - len(row.text.lstrip())
+        while ends and margin <= ends[-1].text.index("(") - 4 and not row.text.lstrip().startswith((")", "#")):
+            rows.append(ends.pop())
+        rows.append(row)
+        if name := _defined_name(row.text):
+            ends.append(Row(End(line), 0, " " * (margin + 4) + f"(end of {name})"))
+    return rows + ends[::-1]
 
 
 def python_rows(source: Sequence[Location]) -> list[Row]:
@@ -63,6 +103,6 @@ def draw_listing(
         if row.key in waiting and not is_current:
             picture.box(x + 3, top + 2, 15, ROW - 4, WAITING, "w", size=12)
         picture.text(x + 5, middle, "▶" * is_current, size=12, colour=ink)
-        picture.text(x + 46, middle, row.number, size=12, anchor="end", colour=ink if is_current else FAINT_INK)
+        picture.text(x + 46, middle, row.number or "", size=12, anchor="end", colour=ink if is_current else FAINT_INK)
         room = int((width - 58) / (MONO_WIDTH * FONT))
         picture.text(x + 54, middle, shortened(row.text, room), size=FONT, mono=True, colour=ink)

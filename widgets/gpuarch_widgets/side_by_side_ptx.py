@@ -11,7 +11,7 @@ from gpuarch.runtime.tracing import Step
 from gpuarch_widgets import controls
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import has
-from gpuarch_widgets.listing import ROW, draw_listing, ptx_rows, python_rows, short_ptx
+from gpuarch_widgets.listing import ROW, draw_listing, lines_beside, place_of, ptx_rows, rows_with_ends, short_ptx
 from gpuarch_widgets.palette import FAINT_INK, INK, MEMORY
 from gpuarch_widgets.picture import Picture, shortened
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -76,21 +76,21 @@ def side_by_side_ptx(
 
 
 def draw_thread(trace: Trace, steps: list[Step], lane: int, alt: str) -> Picture:
-    now, python, ptx = steps[-1], python_rows(trace.source), ptx_rows(trace.ptx)
+    now, python, ptx = steps[-1], rows_with_ends(trace.source), ptx_rows(trace.ptx)
     visible = min(MAX_ROWS, max(len(python), len(ptx)))
     at = next((index for index, row in enumerate(ptx) if row.key == now.ptx_line), 0)
     first = max(0, min(at - visible // 2, len(ptx) - visible))
     window = ptx[first : first + visible]
-    same_line = {step.ptx_line for step in trace.steps if step.location == now.location}
+    same_line = lines_beside(trace, now)
 
     picture = Picture(WIDTH, visible * ROW + 30, alt)
-    draw_listing(picture, (2, 0, PTX_X - 12), "Python", python, min(visible, len(python)), now.location)
+    draw_listing(picture, (2, 0, PTX_X - 12), "Python", python, min(visible, len(python)), place_of(trace, now))
     draw_listing(picture, (PTX_X, 0, VALUES_X - PTX_X - 10), "PTX", window, visible, now.ptx_line, related=same_line)
     picture.text(VALUES_X, 9, "In this thread", bold=True)
     latest = {step.ptx_line: step for step in steps}
     for place, row in enumerate(window):
         if step := latest.get(row.number):
-            y, colour = 25 + (place + 0.5) * ROW, INK if step.location == now.location else FAINT_INK
+            y, colour = 25 + (place + 0.5) * ROW, INK if row.key in same_line else FAINT_INK
             text = shortened(effect(step, lane), 27)
             picture.text(VALUES_X + 14, y, text, size=13, mono=True, colour=colour, bold=step is now)
             if step.addresses[lane]:

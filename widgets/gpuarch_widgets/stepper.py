@@ -13,7 +13,7 @@ from gpuarch.runtime.tracing import Path, Pointer, Step
 from gpuarch_widgets import controls
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import ABSENT, PREDICATED_OFF, RUNS, WAITS, draw_lane_numbers, draw_lanes, has, masked
-from gpuarch_widgets.listing import ROW, draw_listing, ptx_rows, python_rows, short_ptx
+from gpuarch_widgets.listing import ROW, End, draw_listing, lines_beside, place_of, ptx_rows, rows_with_ends, short_ptx
 from gpuarch_widgets.palette import FAINT_INK, SYNC
 from gpuarch_widgets.picture import Picture, shortened
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -69,9 +69,9 @@ def draw_step(trace: Trace, index: int) -> Picture:
     picture = Picture(WIDTH, top + 112 + path_rows * PATH_HEIGHT, f"Source, PTX and 32 lanes at step {index + 1}.")
     waiting, ptx_x = step.paths[1:], 560 if trace.source else 2
     if trace.source:
-        rows = python_rows(trace.source)
-        draw_listing(picture, (2, 0, 546), "Python", rows, CODE_ROWS, step.location, [p.location for p in waiting])
-    same_line = {other.ptx_line for other in trace.steps if other.location == step.location}
+        rows, places = rows_with_ends(trace.source), [place_of(trace, path) for path in waiting]
+        draw_listing(picture, (2, 0, 546), "Python", rows, CODE_ROWS, place_of(trace, step), places)
+    same_line = lines_beside(trace, step)
     frame, marks = (ptx_x, 0, WIDTH - ptx_x - 2), [path.ptx_line for path in waiting]
     draw_listing(picture, frame, "PTX", ptx_rows(trace.ptx), CODE_ROWS, step.ptx_line, marks, same_line)
 
@@ -79,9 +79,10 @@ def draw_step(trace: Trace, index: int) -> Picture:
     picture.text(2, top + 22, f"Lanes of warp {step.warp}", bold=True)
     draw_lanes(picture, LANES_X, top + 10, PITCH, 24, [_lane_style(step, lane) for lane in range(32)])
     _draw_values(picture, step, top + 46)
-    _draw_paths(picture, step, trace.gpu.independent_thread_scheduling, top + 72, path_rows)
+    _draw_paths(picture, trace, step, top + 72, path_rows)
     entries = (*RUNS, "runs"), (*PREDICATED_OFF, "its guard is false"), (*WAITS, "waits"), (*ABSENT, "not here")
-    picture.legend(LANES_X, picture.height - 12, *entries)
+    meets = any(path.state.startswith("at ") for path in step.paths)
+    picture.legend(LANES_X, picture.height - 12, *entries, *[(SYNC, "s", "waits at a sync")] * meets)
     return picture
 
 
@@ -113,7 +114,8 @@ def brief(value: bool | float | Pointer) -> str:
     return next((form for form in forms if len(form) <= 4), "…")
 
 
-def _draw_paths(picture: Picture, step: Step, independent: bool, y: float, rows: int) -> None:
+def _draw_paths(picture: Picture, trace: Trace, step: Step, y: float, rows: int) -> None:
+    independent = trace.gpu.independent_thread_scheduling
     picture.text(2, y - 4, "Program counters" if independent else "Reconvergence stack, top first", bold=True)
     y += 8
     for number, path in enumerate(step.paths[:rows]):
@@ -121,14 +123,15 @@ def _draw_paths(picture: Picture, step: Step, independent: bool, y: float, rows:
         if number == rows - 1 and len(step.paths) > rows:
             picture.text(2, top + 9, f"and {len(step.paths) - number} more", size=13, colour=FAINT_INK)
             continue
-        picture.text(2, top + 9, _path_label(path, independent), size=13)
+        picture.text(2, top + 9, _path_label(trace, path), size=13)
         style = RUNS if path.state == "running" else (SYNC, "s") if path.state.startswith("at ") else WAITS
         draw_lanes(picture, LANES_X, top, PITCH, PATH_HEIGHT - 3, masked(path.lanes, style))
 
 
-def _path_label(path: Path, independent: bool) -> str:
-    where = f"PTX {path.ptx_line}" + f" (line {path.location.line})" * (path.location.file != "PTX")
-    if independent:
+def _path_label(trace: Trace, path: Path) -> str:
+    line = "ret" if isinstance(place_of(trace, path), End) else f"line {path.location.line}"
+    where = f"PTX {path.ptx_line}" + f" ({line})" * (path.location.file != "PTX")
+    if trace.gpu.independent_thread_scheduling:
         return f"{where}: {path.state}"
     return f"{where}, until {'the end' if path.join is None else f'PTX {path.join}'}"
 
@@ -144,6 +147,8 @@ def narrate(trace: Trace, index: int) -> str:
     if step.instruction.startswith("@") and " bra" in step.instruction:
         split = f"{executed} take the branch and {active - executed} do not, so the warp splits."
         words.append(split if 0 < executed < active else "All take the branch." if executed else "None takes it.")
+    if isinstance(place_of(trace, step), End):
+        words.append("It returns from the function.")
     if index and (joined := step.active & ~trace.steps[index - 1].active):
         words.append("Lanes have reconverged." if joined != step.active else "The warp has switched to another path.")
     efficiency = sum(other.active.bit_count() for other in so_far) / (32 * len(so_far))

@@ -7,12 +7,12 @@ from typing import Any
 from gpuarch import GPU, Trace
 from gpuarch.errors import DeadlockError
 from gpuarch.runtime.deadlock import lane_list
-from gpuarch.runtime.tracing import Path
+from gpuarch.runtime.tracing import Path, Step
 from gpuarch_widgets import controls
 from gpuarch_widgets.history import draw_history
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import ABSENT, RUNS, WAITS, LaneStyle, draw_lane_numbers, has
-from gpuarch_widgets.listing import Row, python_rows, short_ptx
+from gpuarch_widgets.listing import End, Row, place_of, python_rows, short_ptx
 from gpuarch_widgets.palette import FAINT_INK, FOCUS, IDLE, INK, PANEL, SYNC, TROUBLE
 from gpuarch_widgets.picture import MONO_WIDTH, Picture, shortened
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -85,7 +85,7 @@ def _draw_source(picture: Picture, rows: Sequence[Row]) -> None:
         y = TOP + (place + 0.5) * ROW
         picture.text(SIDE + 38, y, row.number, size=12, anchor="end", colour=FAINT_INK)
         picture.text(SIDE + 46, y, shortened(row.text, int(width / size)), size=size, mono=True)
-    picture.text(SIDE + 46, TOP + (len(rows) + 0.5) * ROW, "(exited)", colour=FAINT_INK)
+    picture.text(SIDE + 46, TOP + (len(rows) + 0.5) * ROW, "(the end)", colour=FAINT_INK)
 
 
 def _draw_places(picture: Picture, trace: Trace, index: int, rows: Sequence[Row], x: float, side: int) -> None:
@@ -94,14 +94,15 @@ def _draw_places(picture: Picture, trace: Trace, index: int, rows: Sequence[Row]
     for place in range(len(rows) + 1):
         picture.box(x, TOP + place * ROW + 1, SIDE - 1, ROW - 2, PANEL, opacity=0.6)
     paths, stuck = _paths(trace, index), _stuck(trace, index)
-    places = {row.key: place for place, row in enumerate(rows)}
-    if index < len(trace.steps) and paths[0].location in places:
-        y = TOP + places[paths[0].location] * ROW
+    lines = {row.key: place for place, row in enumerate(rows)}
+    places = {path: len(rows) if _is_ending(trace, path) else lines.get(path.location) for path in paths}
+    if index < len(trace.steps) and (running := places[paths[0]]) is not None:
+        y = TOP + running * ROW
         picture.box(x + SIDE if side == 0 else x - 15, y + 1, 14, ROW - 2, FOCUS, "◀▶"[side], size=12)
     for lane in range(32):
         path = next((path for path in paths if has(path.lanes, lane)), None)  # on a stack, the topmost entry counts
-        if path and path.location in places:
-            _draw_lane(picture, x, TOP + places[path.location] * ROW + 1, ROW - 2, lane, _style(path, lane, stuck))
+        if path and (row := places[path]) is not None:
+            _draw_lane(picture, x, TOP + row * ROW + 1, ROW - 2, lane, _style(path, lane, stuck))
         elif not path and has(trace.steps[0].live, lane):
             _draw_lane(picture, x, TOP + len(rows) * ROW + 1, ROW - 2, lane, EXITED)
 
@@ -119,7 +120,7 @@ def _draw_paths(picture: Picture, trace: Trace, index: int, x: float, y: float, 
             picture.text(x, top + 8, f"and {len(paths) - number} more", size=13, colour=FAINT_INK)
             continue
         state = path.state if independent or not number else "waits for those above"
-        picture.text(x, top + 8, f"line {path.location.line}: {state}", size=13)
+        picture.text(x, top + 8, f"{_where(trace, path)}: {state}", size=13)
         for lane in range(32):
             style = _style(path, lane, stuck) if has(path.lanes, lane) else ABSENT
             _draw_lane(picture, x + HALF - SIDE - 2, top, PATH_ROW - 2, lane, style)
@@ -140,6 +141,17 @@ def _paths(trace: Trace, index: int) -> tuple[Path, ...]:
     if index < len(trace.steps):
         return trace.steps[index].paths
     return tuple(path._replace(state="stopped") for path in trace.steps[-1].paths) if trace.error else ()
+
+
+def _is_ending(trace: Trace, point: Step | Path) -> bool:
+    """Whether it stands at the kernel's own closing `ret`, and not at a device function's."""
+    place = place_of(trace, point)
+    first = next((line for line in trace.source if line.text.lstrip().startswith("def ")), None)
+    return isinstance(place, End) and place.definition == first
+
+
+def _where(trace: Trace, point: Step | Path) -> str:
+    return "the end" if _is_ending(trace, point) else f"line {point.location.line}"
 
 
 def _deadlocks(trace: Trace) -> bool:
@@ -166,7 +178,7 @@ def _narrate(trace: Trace, index: int) -> str:
     words = [f"{trace.gpu.name}:"]
     if index < len(trace.steps):
         step = trace.steps[index]
-        words.append(f"line {step.location.line} for {shortened(lane_list(step.active), 40)}.")
+        words.append(f"{_where(trace, step)} for {shortened(lane_list(step.active), 40)}.")
         if gone := trace.steps[0].live & ~step.live:
             words.append(f"Exited so far: {gone.bit_count()}.")
     words.append(str(trace.error).split("\n")[0] if trace.error else f"The warp {_outcome(trace)}.")
