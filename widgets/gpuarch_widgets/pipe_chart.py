@@ -16,6 +16,7 @@ NOTES = LEFT + CHART + 12
 PIPES = {"fp32": "F", "int": "I", "multiply": "M", "fp64": "D", "sfu": "S", "memory": "L", "control": "C"}
 PIPE_NAMES = {"fp32": "FP32", "int": "INT32", "fp64": "FP64", "sfu": "SFU"}
 REASONS = {"arithmetic_result": "r", "busy_pipe": "p", "branch": "j", "memory_queue": "q"}
+MEANINGS = {WORK: "arithmetic", MEMORY: "load or store", IDLE: "another scheduler's", SYNC: "control"}
 
 
 class Bar(NamedTuple):
@@ -70,7 +71,7 @@ def draw_timeline(timeline: Timeline, scheduler: int, window: Window, alt: str) 
     rows = min(len({(issue.block, issue.warp) for issue in own}), MAX_WARPS)
     issue_top = TOP + rows * ROW + 8
     bottom = issue_top + (1 + len(pipes)) * ROW + 8
-    picture = Picture(WIDTH, bottom + 46, alt)
+    picture = Picture(WIDTH, bottom + 68, alt)
 
     many_blocks = len({issue.block for issue in own}) > 1
     for row, ((block, warp), issues) in enumerate(sorted(warps.items())[:rows]):
@@ -84,9 +85,18 @@ def draw_timeline(timeline: Timeline, scheduler: int, window: Window, alt: str) 
     _draw_axis(picture, window, bottom)
     waits = (wait for issues in warps.values() for issue in issues for wait in issue.waits)
     reasons = sorted({wait.reason for wait in waits if window.overlap(wait.start, wait.end)})
-    picture.text(LEFT - 8, bottom + 34, "stalls:" * bool(reasons), size=13, anchor="end")
-    picture.legend(LEFT, bottom + 34, *((WAITING, _reason_letter(r), r.replace("_", " ")) for r in reasons))
+    _draw_legend(picture, bottom + 34, pipes, reasons)
     return picture
+
+
+def _draw_legend(picture: Picture, y: float, pipes: Sequence[str], reasons: Sequence[str]) -> None:
+    """Every colour that this run can show, and the letter of each stall in the window."""
+    fills = {_fill(pipe) for pipe in pipes} | ({IDLE} if "memory" in pipes else set())
+    entries = [(fill, "", meaning) for fill, meaning in MEANINGS.items() if fill in fills]
+    picture.text(LEFT - 8, y, "colours:", size=13, anchor="end")
+    picture.legend(LEFT, y, *entries, (WAITING, "", "stalled"), (PANEL, "", "unused"), (FOCUS, "", "marked cycle"))
+    picture.text(LEFT - 8, y + 22, "stalls:" * bool(reasons), size=13, anchor="end")
+    picture.legend(LEFT, y + 22, *((WAITING, _reason_letter(r), r.replace("_", " ")) for r in reasons))
 
 
 def _draw_bars(picture: Picture, window: Window, y: float, height: float, bars: Iterable[Bar]) -> None:
