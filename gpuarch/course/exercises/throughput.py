@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU, gpu
 
@@ -28,6 +29,17 @@ def temperature_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(-(-count // 256), 256, {"t": celsius}, {"t": celsius * 1.8 + 32}, "M40")
 
 
+def two_kernel_times(sms: int, mhz: int, bandwidth: int, millions: int, few: int, many: int) -> tuple[float, ...]:
+    """In microseconds: either kernel's memory traffic, the first's arithmetic, and the second's."""
+    flop_per_microsecond, elements = sms * 64 * 2 * mhz, millions * 1e6
+    return 8 * elements / (bandwidth * 1e3), *(2 * fmas * elements / flop_per_microsecond for fmas in (few, many))
+
+
+def least_total(**given: int) -> float:
+    memory, *arithmetic = two_kernel_times(**given)
+    return sum(max(memory, time) for time in arithmetic)
+
+
 EXERCISES = {
     "shortest-time": Formula(
         jobs,
@@ -43,4 +55,36 @@ EXERCISES = {
     ),
     "scale-and-add": KernelTask(scale_and_add_cases),
     "stray-fp64": KernelTask(temperature_cases, (Target("fp64_flops", at_most=0),)),
+    "two-roofs": Problem(
+        "A GPU has {sms} SMs of 64 FP32 lanes, a clock of {mhz:,} MHz and a bandwidth of {bandwidth:,} GB/s. Two "
+        "kernels run one after the other. Each loads {millions} million float32 numbers from DRAM, and stores as "
+        "many. The first does {few} FMAs on each number, and the second does {many}. What is the least time that "
+        "the two can take together, in microseconds?",
+        {
+            "sms": range(40, 82, 2),
+            "mhz": range(1200, 1850, 50),
+            "bandwidth": range(600, 1050, 50),
+            "millions": range(10, 100, 5),
+            "few": range(6, 21),
+            "many": range(130, 260, 10),
+        },
+        least_total,
+        mistakes={
+            "Within a kernel, arithmetic and memory work at the same time, so their times do not add.": (
+                lambda **given: sum(two_kernel_times(**given)) + two_kernel_times(**given)[0]
+            ),
+            "One of the kernels is memory-bound.": lambda **given: sum(two_kernel_times(**given)[1:]),
+            "One of the kernels is compute-bound.": lambda **given: 2 * two_kernel_times(**given)[0],
+            "A number is loaded and stored, which moves 8 bytes.": (
+                lambda bandwidth, **given: least_total(bandwidth=2 * bandwidth, **given)
+            ),
+            "An FMA counts as 2 FLOP in the kernel's work, as it does in the peak.": (
+                lambda sms, **given: least_total(sms=2 * sms, **given)
+            ),
+            "A lane starts a whole FMA in each cycle, which is 2 FLOP.": (
+                lambda sms, **given: least_total(sms=sms // 2, **given)
+            ),
+            "That is in milliseconds.": lambda **given: least_total(**given) / 1000,
+        },
+    ),
 }
