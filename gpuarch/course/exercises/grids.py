@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
 
@@ -40,6 +41,14 @@ def histogram_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, 256, arguments, {"counts": np.bincount(values, minlength=256)})
 
 
+def waves_of(elements: int, threads: int, sms: int, slots_per_sm: float) -> float:
+    return math.ceil(elements / threads) / (sms * slots_per_sm)
+
+
+def launch_ticks(elements: int, threads: int, sms: int, ticks: int) -> int:
+    return ticks * math.ceil(waves_of(elements, threads, sms, min(2048 // threads, 16)))
+
+
 EXERCISES = {
     "slot-use": Formula(
         grid_sizes,
@@ -58,5 +67,41 @@ EXERCISES = {
     "quarter-turn": KernelTask(turning_cases),
     "block-histogram": KernelTask(  # the lower bound catches a race between blocks that the results cannot show
         histogram_cases, (Target("global_atomic_requests", at_least=1), Target("global_atomic_requests", at_most=64))
+    ),
+    "launch-ticks": Problem(
+        "A GPU has {sms} SMs, each with room for at most 2,048 threads and at most 16 blocks. A kernel has one thread "
+        "for each of {elements:,} elements, in blocks of {threads}. Every block takes {ticks} ticks. How many ticks "
+        "does the launch take?",
+        {
+            "elements": range(301_000, 900_000, 2000),
+            "threads": [64, 96, 192, 320, 384, 448, 576, 768],
+            "sms": range(12, 31),
+            "ticks": range(21, 90),
+        },
+        launch_ticks,
+        mistakes={
+            "A part-filled wave takes as long as a full one.": lambda elements, threads, sms, ticks: (
+                ticks * math.floor(waves_of(elements, threads, sms, min(2048 // threads, 16)))
+            ),
+            "Round the waves up: the last one takes its full time, however empty it is.": (
+                lambda elements, threads, sms, ticks: ticks * waves_of(elements, threads, sms, min(2048 // threads, 16))
+            ),
+            "An SM has a limit on blocks as well as on threads, and holds only whole blocks.": (
+                lambda elements, threads, sms, ticks: (
+                    ticks * math.ceil(waves_of(elements, threads, sms, 2048 / threads))
+                )
+            ),
+            "An SM has a limit on blocks as well as on threads.": (
+                lambda elements, threads, sms, ticks: (
+                    ticks * math.ceil(waves_of(elements, threads, sms, 2048 // threads))
+                )
+            ),
+            "Sixteen of these blocks have more threads than an SM can hold.": (
+                lambda elements, threads, sms, ticks: ticks * math.ceil(waves_of(elements, threads, sms, 16))
+            ),
+            "An SM holds several blocks at once.": (
+                lambda elements, threads, sms, ticks: ticks * math.ceil(waves_of(elements, threads, sms, 1))
+            ),
+        },
     ),
 }
