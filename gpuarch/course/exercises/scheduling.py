@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 import gpuarch
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 
 
@@ -43,6 +44,11 @@ def ring_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(1, 32, {"x": x, "rounds": rounds}, {"x": expected}, gpu)
 
 
+def lock_issues(lanes: int, before: int, loop: int, inside: int) -> int:
+    """Every winner but the last leaves losers, who make one fruitless trip before they yield."""
+    return before + (2 * lanes - 1) * loop + lanes * inside
+
+
 EXERCISES = {
     "lock-attempts": Formula(
         contenders,
@@ -59,4 +65,29 @@ EXERCISES = {
     "atomic-product": KernelTask(product_cases),
     "lock-for-pascal": KernelTask(bid_cases),
     "ring-in-step": KernelTask(ring_cases, (Target("barriers", at_most=0),)),
+    "lock-turns": Problem(
+        "A block of {lanes} threads runs on a GPU that follows this chapter's three rules. Each thread runs {before} "
+        "instructions, and then spins for a lock, which starts free, in a loop of {loop} instructions that ends with "
+        "its branch. With the lock, it runs {inside} more, which include the release and the exit. How many "
+        "instructions does the warp issue?",
+        {"lanes": range(9, 33), "before": range(5, 40), "loop": range(3, 7), "inside": range(8, 30)},
+        lock_issues,
+        mistakes={
+            "After a win, the losers are earlier in the program. They go round once more before they yield.": (
+                lambda lanes, before, loop, inside: before + lanes * (loop + inside)
+            ),
+            "The last winner leaves no losers to make a fruitless trip.": (
+                lambda lanes, before, loop, inside: before + lanes * (2 * loop + inside)
+            ),
+            "The warp is whole until the loop, so what comes before it is issued once.": (
+                lambda lanes, before, loop, inside: lock_issues(lanes, lanes * before, loop, inside)
+            ),
+            "A trip round the loop is issued once for all the lanes that make it.": (
+                lambda lanes, before, loop, inside: before + lanes**2 * loop + lanes * inside
+            ),
+            "Only one lane holds the lock at a time, so the critical section is issued for each.": (
+                lambda lanes, before, loop, inside: before + (2 * lanes - 1) * loop + inside
+            ),
+        },
+    ),
 }
