@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
 
@@ -43,6 +44,13 @@ def echo_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(-(-count // 256), 256, arguments, {"out": total}, ONE_SM)
 
 
+def last_issue(
+    powers: int, chain: int, doubles: int, sfu_lanes: int, sfu_latency: int, fp32_latency: int, fp64_lanes: int
+) -> int:
+    last_of_chain = (powers - 1) * (32 // sfu_lanes) + sfu_latency + (chain - 1) * fp32_latency
+    return last_of_chain + 1 + (doubles - 1) * (32 // fp64_lanes)
+
+
 EXERCISES = {
     "busiest-pipe": Formula(
         instruction_mixes,
@@ -64,4 +72,38 @@ EXERCISES = {
         reciprocal_cases, (Target("cycles", at_most=20_000),), tolerance=1e-5, timing=True
     ),
     "fading-echoes": KernelTask(echo_cases, (Target("cycles", at_most=35_000),), timing=True),
+    "last-issue": Problem(
+        "One warp has a partition to itself, with one dispatch unit. The SFU has {sfu_lanes} lanes and a latency of "
+        "{sfu_latency} cycles, the FP32 pipe 16 lanes and a latency of {fp32_latency}, and the FP64 pipe {fp64_lanes} "
+        "lanes and a latency of 12. The program starts with {powers} independent SFU instructions. Next come {chain} "
+        "FP32 FMAs, each needing the result of the instruction just before it. Last come {doubles} FP64 FMAs, which "
+        "need no earlier result. If the first instruction is issued in cycle 0, in which cycle is the last one issued?",
+        {
+            "powers": range(3, 12),
+            "chain": range(6, 30),
+            "doubles": range(3, 12),
+            "sfu_lanes": [2, 4, 8],
+            "sfu_latency": range(17, 26),
+            "fp32_latency": range(4, 7),
+            "fp64_lanes": [4, 8, 16],
+        },
+        last_issue,
+        mistakes={
+            "The first FP64 FMA needs neither the last FP32 result nor its pipe, so it goes in the next cycle.": (
+                lambda **given: last_issue(**given) + given["fp32_latency"] - 1
+            ),
+            "Each FP32 FMA needs the one before, so the latency sets their spacing, and not the interval.": (
+                lambda **given: last_issue(**given | {"fp32_latency": 2})
+            ),
+            "A warp issues in order, so the FP64 FMAs cannot slip into earlier gaps.": (
+                lambda **given: last_issue(**given | {"doubles": 1}) - 1
+            ),
+            "The question asks when the last instruction is issued, and not when its result is ready.": (
+                lambda **given: last_issue(**given) + 12
+            ),
+            "A run of n instructions has only n - 1 gaps between them.": lambda powers, chain, doubles, **given: (
+                last_issue(powers + 1, chain + 1, doubles + 1, **given) - 1
+            ),
+        },
+    ),
 }
