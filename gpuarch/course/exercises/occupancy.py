@@ -1,10 +1,11 @@
 """Chapter 6: registers, occupancy and latency hiding."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
 
@@ -44,6 +45,17 @@ def filter_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, threads, arguments, {"out": levels}, "GK104")
 
 
+def resident_warps(threads: int, registers: int, unit: int = 8, partitions: int = 4) -> int:
+    """For a kernel that registers limit, with `unit` as the step in a thread's share of them."""
+    per_warp, warps = 32 * unit * -(-registers // unit), threads // 32
+    return 65_536 // partitions // per_warp * partitions // warps * warps
+
+
+def load_rate(warps: Callable[[int, int], float]) -> Callable[..., float]:
+    """Little's law in bytes a cycle, given a way to count the warps from a kernel's threads and registers."""
+    return lambda threads, registers, loads, latency: warps(threads, registers) * loads * 128 / latency
+
+
 EXERCISES = {
     "register-budget": Formula(
         budgets,
@@ -62,4 +74,30 @@ EXERCISES = {
     ),
     "few-warps": KernelTask(doubling_cases, (Target("cycles", at_most=65_000),), timing=True),
     "filter-bank": KernelTask(filter_cases, (Target("cycles", at_most=250_000),), timing=True),
+    "bytes-per-cycle": Problem(
+        "An SM has 64 warp slots, 32 block slots, and 65,536 registers in four partitions. A warp's registers come in "
+        "multiples of 256. A kernel has blocks of {threads} threads, uses {registers} registers a thread and no "
+        "shared memory, and has blocks to spare. Every resident warp keeps {loads} loads of 128 bytes in flight, each "
+        "taking {latency} cycles. How many bytes does the SM load in an average cycle?",
+        {
+            "threads": [96, 128, 160, 192, 256, 320],
+            "registers": [n for n in range(41, 120) if n % 8],
+            "loads": range(2, 5),
+            "latency": range(500, 910, 10),
+        },
+        load_rate(resident_warps),
+        mistakes={
+            "Not every warp slot is filled: find the limiter first.": load_rate(lambda threads, registers: 64),
+            "Warps move in as whole blocks.": load_rate(lambda threads, registers: resident_warps(32, registers)),
+            "A warp's registers lie in one partition, so the partitions' scraps cannot be pooled.": (
+                load_rate(lambda threads, registers: resident_warps(threads, registers, partitions=1))
+            ),
+            "Round a warp's registers up to a multiple of 256 first.": (
+                load_rate(lambda threads, registers: resident_warps(threads, registers, unit=1))
+            ),
+            "The file cannot be shared out exactly: registers come in units, and each warp's lie in one partition.": (
+                load_rate(lambda threads, registers: resident_warps(threads, registers, unit=1, partitions=1))
+            ),
+        },
+    ),
 }
