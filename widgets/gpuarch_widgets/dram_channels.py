@@ -22,6 +22,9 @@ def dram_channels(read: Callable[..., tuple[GPU, Reads]], **controls: Any) -> La
         caption = f"{gpu.bus_bits:,} wires at {gpu.pin_gbps:.3g} Gbit/s have a peak of {gpu.peak_bandwidth / 1e9:,.0f} "
         caption += f"GB/s. These reads get {reads.bandwidth / 1e9:,.0f} GB/s, which is "
         caption += f"{reads.bandwidth / gpu.peak_bandwidth:.0%} of it."
+        if gpu.ecc:
+            cost = gpu.ecc_bandwidth_cost
+            caption += f" ECC takes {f'{cost:.0%}' if cost else 'none'} of what this {gpu.dram_type} could sustain."
         picture = Picture(
             WIDTH, TOP + TALL + 46, "Controllers wired to DRAM, and when each channel is busy. " + caption
         )

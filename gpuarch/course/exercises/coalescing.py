@@ -5,8 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
+from gpuarch.memory import sectors
 
 POINTS, PRODUCTS, ALTERNATING = 2048, 16384, 32768  # the sizes of the cases that the targets judge
 
@@ -47,6 +49,11 @@ def alternating_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(count // 64, 64, {"x": x, "rounds": rounds}, {"x": np.stack([even, odd], axis=1).ravel()}, gpu)
 
 
+def sectors_touched(threads: int, stride: int, offset: int, leap: int) -> int:
+    warps = np.arange(threads).reshape(-1, 32)
+    return sum(len(sectors(4 * (stride * i + offset), 4)) + len(sectors(8 * leap * i, 8)) for i in warps)
+
+
 EXERCISES = {
     "strided-copy-time": Formula(
         copies,
@@ -70,5 +77,32 @@ EXERCISES = {
         alternating_cases,
         (Target("simt_efficiency", at_least=0.95), Target("dram_bytes_read", at_most=320_000)),
         timing=True,
+    ),
+    "sectors-touched": Problem(
+        "Each of {threads:,} threads loads a[{stride} * i + {offset}] and b[{leap} * i], where i is its number. The "
+        "array a is float32 and b is float64, and each starts at the beginning of a line. Every warp is full. Count "
+        "the sectors of each request, and add them up. How many are there in all?",
+        {"threads": range(640, 3200, 32), "stride": range(2, 7), "offset": range(1, 40), "leap": range(2, 8)},
+        sectors_touched,
+        mistakes={
+            "That is one warp. Every warp makes both requests.": (lambda threads, **rest: sectors_touched(32, **rest)),
+            "That counts only the wanted bytes. A sector moves whole.": lambda threads, **_: threads * 12 // 32,
+            "The offset pushes the last lane into one more sector.": (
+                lambda offset, **rest: sectors_touched(offset=0, **rest)
+            ),
+            "An offset need not add a sector. Find those of the first lane and the last.": (
+                lambda threads, offset, **rest: sectors_touched(threads, offset=0, **rest) + threads // 32
+            ),
+            "A sector that no lane touches does not move, so a request has at most 32.": (
+                lambda threads, stride, offset, leap: (
+                    sectors_touched(threads, stride, offset, 1) + threads // 4 * (leap - 1)
+                )
+            ),
+            "A sector holds only four float64 values.": (
+                lambda threads, stride, offset, leap: (
+                    sectors_touched(threads, stride, offset, 1) + threads // 8 * (leap - 2)
+                )
+            ),
+        },
     ),
 }
