@@ -81,6 +81,7 @@ class Case:
     gpu: str | GPU = "V100"
     shared_bytes: int = 0
     scratch: tuple[str, ...] = ()  # arrays that may end with any contents
+    remark: str = ""  # what is special about these inputs, for a reader whose results on them are wrong
 
 
 @dataclass(frozen=True)
@@ -109,6 +110,7 @@ class KernelTask:
     targets: tuple[Target, ...] = ()
     tolerance: float = 1e-4  # for floats: relative, and absolute at the scale of the expected values
     timing: bool = False  # whether the last case is timed, for a target such as cycles
+    last_bits: str = field(default="", kw_only=True)  # if given, floats must be exact, and this advises a near miss
 
     def judge(self, answer: Any, rng: np.random.Generator) -> str:
         if not callable(answer) or not hasattr(answer, "__getitem__"):
@@ -134,7 +136,7 @@ class KernelTask:
             if isinstance(array, np.ndarray) and name not in case.scratch:
                 if difference := self._first_difference(name, array, case.expected.get(name, case.arguments[name])):
                     remark = "" if name in case.expected else f" The kernel should not change {name}."
-                    raise Wrong(f"{difference}{remark}\n{setting}")
+                    raise Wrong(f"{difference}{remark}\n{setting} {case.remark}".rstrip())
         return launches[-1]
 
     def _first_difference(self, name: str, got: np.ndarray, expected: np.ndarray) -> str:
@@ -142,6 +144,11 @@ class KernelTask:
         if got.dtype.kind in "fc":
             scale = np.abs(expected[np.isfinite(expected)]).mean() if np.isfinite(expected).any() else 0
             right = np.isclose(got, expected, self.tolerance, self.tolerance * scale, equal_nan=True)
+        if right.all() and self.last_bits and not np.array_equal(got, expected, equal_nan=True):
+            index = tuple(np.argwhere((got != expected) & ~np.isnan(expected))[0].tolist())
+            digits = 17 if got.itemsize > 4 else 9
+            miss = f"{name}{list(index)} is {got[index]:.{digits}g}, and should be {expected[index]:.{digits}g}."
+            return f"{miss} Only the last bits differ: {self.last_bits}"
         if right.all():
             return ""
         index = tuple(np.argwhere(~right)[0].tolist())

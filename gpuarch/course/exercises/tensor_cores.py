@@ -6,22 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
 from gpuarch.tensor import mma
-
-
-class ExactTask(KernelTask):
-    """A kernel that must get every bit right, and is told so when it misses only the last few."""
-
-    def _first_difference(self, name: str, got: np.ndarray, expected: np.ndarray) -> str:
-        if (large := super()._first_difference(name, got, expected)) or np.array_equal(got, expected):
-            return large
-        index = tuple(np.argwhere(got != expected)[0].tolist())
-        return (
-            f"{name}{list(index)} is {got[index]:.9g}, and should be {expected[index]:.9g}. Only the last bits differ: "
-            "start the accumulator from C, and add the tiles with wmma.mma in order of k."
-        )
 
 
 def product_sizes(rng: np.random.Generator) -> Iterator[tuple[GPU, int, int, int]]:
@@ -51,7 +39,8 @@ def diagonal_cases(rng: np.random.Generator) -> Iterator[Case]:
     for gpu in ("A100", "V100", "H100"):
         a, b = rng.standard_normal((2, 16, 16)).astype(np.float16)
         arguments = {"out": np.zeros(16, np.float32), "a": a, "b": b}
-        yield Case(1, 32, arguments, {"out": np.diag(a.astype(float) @ b.astype(float))}, gpu)
+        remark = "" if gpu == "A100" else "The same kernel was right on the A100."
+        yield Case(1, 32, arguments, {"out": np.diag(a.astype(float) @ b.astype(float))}, gpu, remark=remark)
 
 
 def double_cases(rng: np.random.Generator) -> Iterator[Case]:
@@ -59,6 +48,11 @@ def double_cases(rng: np.random.Generator) -> Iterator[Case]:
     for m, n, k in [(8, 8, 4), (24, 8, 20), (64, 64, 64)]:
         a, b = rng.standard_normal((m, k)), rng.standard_normal((k, n))
         yield Case((n // 8, m // 8), 32, {"d": np.zeros((m, n)), "a": a, "b": b}, {"d": a @ b}, gpu)
+
+
+def kept_sixteenths(extra: int, **products: int) -> int:
+    """Of one group's products, in sixteenths of a gap, what reaches an adder with so many extra bits."""
+    return sum(product - product % (16 >> extra) for product in products.values())
 
 
 EXERCISES = {
@@ -72,7 +66,30 @@ EXERCISES = {
             "Count multiply-adds, not operations.": lambda *a: 2 * tile_microseconds(*a),
         },
     ),
-    "warp-per-tile": ExactTask(product_cases),
+    "warp-per-tile": KernelTask(
+        product_cases, last_bits="start the accumulator from C, and add the tiles with wmma.mma in order of k."
+    ),
     "portable-diagonal": KernelTask(diagonal_cases, (Target("tensor_instructions", at_least=1),)),
     "fp64-tiles": KernelTask(double_cases, (Target("cycles", at_most=30_000),), tolerance=1e-12, timing=True),
+    "gaps-gained": Problem(
+        "An invented tensor core adds products in groups of four, and its number of extra bits is {extra}. Its FP32 "
+        "total starts at 1. A dot product has {groups} groups, and in each the products are {p}, {q}, {r} and {s} "
+        "sixteenths of a gap. How many gaps above 1 is the result?",
+        {"extra": (1, 2), "groups": range(11, 60)} | dict.fromkeys("pqrs", range(7, 80, 4)),
+        lambda groups, **given: groups * (kept_sixteenths(**given) // 16),
+        mistakes={
+            "Each product is cut before it is added.": (
+                lambda extra, groups, **products: groups * (sum(products.values()) // 16)
+            ),
+            "The sum is cut to whole gaps after every group, and not only at the end.": (
+                lambda groups, **given: groups * kept_sixteenths(**given) // 16
+            ),
+            "The extra bits keep part of a gap in each product, until the group has been added.": (
+                lambda extra, groups, **products: groups * kept_sixteenths(0, **products) // 16
+            ),
+            "The sum is cut toward zero, and not rounded to nearest.": (
+                lambda groups, **given: groups * ((kept_sixteenths(**given) + 8) // 16)
+            ),
+        },
+    ),
 }
