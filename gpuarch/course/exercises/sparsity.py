@@ -1,9 +1,11 @@
 """Chapter 15: structured sparsity."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.tensor import compress, prune
 
@@ -40,6 +42,11 @@ def square_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case((n // 32, m // 32), 32, arguments, {"c": a.astype(np.float32) @ b}, "A100")
 
 
+def row_product(values: Sequence[int], word: int, group_size: int = 4) -> int:
+    """With a column that holds 1 to 16."""
+    return sum(value * (group_size * (j // 2) + (word >> 2 * j & 3) + 1) for j, value in enumerate(values))
+
+
 EXERCISES = {
     "sparse-traffic-gain": Formula(
         layer_shapes,
@@ -58,5 +65,28 @@ EXERCISES = {
     "sparse-times-vector": KernelTask(vector_cases),
     "sparse-square": KernelTask(
         square_cases, (Target("tensor_instructions", at_least=1), Target("global_load_sectors", at_most=4000))
+    ),
+    "compressed-dot": Problem(
+        "A row of A has 16 columns, and is stored as the values {values} with the metadata 0x{word:04X}. It meets "
+        "a column of B that holds 1, 2, 3 and so on up to 16. What is their dot product?",
+        {
+            "values": list(itertools.islice(itertools.permutations((-7, -5, -2, 3, 4, 6, 8, 9)), 0, None, 97)),
+            "word": [int("".join(digits), 16) for digits in itertools.product("489CDE", repeat=4)],
+        },
+        row_product,
+        mistakes={
+            "The first group is the lowest digit of the metadata, on the right.": (
+                lambda values, word: row_product(values, int(f"{word:04X}"[::-1], 16))
+            ),
+            "A position is counted from the start of its own group of four.": (
+                lambda values, word: row_product(values, word, group_size=0)
+            ),
+            "Within a digit, the lower two bits belong to the first value.": (
+                lambda values, word: row_product([values[j ^ 1] for j in range(8)], word)
+            ),
+            "Positions count from 0, so position 0 of the first group meets the 1.": (
+                lambda values, word: row_product(values, word) - sum(values)
+            ),
+        },
     ),
 }
