@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import gpuarch
@@ -38,13 +37,12 @@ def ladder_roofline(
     yours: Any = None,
     gpus: Sequence[str | GPU] = ("A100", "K40", "M40", "P100", "V100", "H100"),
 ) -> Lab:
-    """`run(kernel, gpu)` makes a timed launch, here on one SM. The next two give a figure for each of `LEVELS`."""
+    """`run(kernel, gpu)` makes a timed launch, here on one SM. The next two give a figure for each of `LEVELS`.
+
+    Every kernel is run on every GPU when the lab is made, so that its controls only draw.
+    """
     every = [checked_kernel(kernel) for kernel in [*kernels, *[yours] * (yours is not None)]]
     models = {gpu.name: gpu.scaled(1) for gpu in map(gpuarch.gpu, gpus)}
-
-    @cache
-    def climb(name: str) -> list[Rung]:
-        return [measure(kernel, models[name]) for kernel in every]
 
     def measure(kernel: Any, gpu: GPU) -> Rung:
         name = kernel.py_func.__name__
@@ -57,8 +55,10 @@ def ladder_roofline(
         fill = FOCUS if kernel is yours else WORK if launch.metrics["tensor_flops"] else WORK_LIGHT
         return Rung(name, "", launch.metrics["flops_per_second"], intensities(launch), str(launch.limit), fill)
 
+    ladders = {name: [measure(kernel, model) for kernel in every] for name, model in models.items()}
+
     def draw(gpu: str, level: str) -> View:
-        rungs = climb(gpu)
+        rungs = ladders[gpu]
         points = [f"{r.name} {r.intensities[level]:.3g}" for r in rungs if not r.problem]
         caption = f"One SM of the {gpu}. FLOP per byte from {level}: {', '.join(points) or 'none'}."
         caption += "".join(f" {r.name}: {r.problem}" for r in rungs if r.problem and len(r.problem) > 44)
