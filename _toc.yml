@@ -38,3 +38,8 @@ parts:
       - file: book/appendix-the-kernel-language
       - file: book/appendix-from-here-to-real-cuda
       - file: book/appendix-glossary
+  - caption: For instructors
+    chapters:
+      - file: book/appendix-guide-for-instructors
+      - file: book/appendix-exam-1
+      - file: book/appendix-exam-2
