@@ -28,14 +28,18 @@ def race_caught(
     gpu: str | GPU = "V100",
     **controls: Any,
 ) -> Lab:
-    """`make_arguments` takes the controls' values. The kernel's first argument should end equal to `expected`."""
+    """`make_arguments` takes the controls' values. The kernel's first argument should end equal to `expected`.
+
+    `threads` and `expected` may be functions of the controls' values too.
+    """
     checked_kernel(kernel)
 
     def draw(**values: Any) -> View:
-        story = investigate(kernel, blocks, threads, make_arguments(**values), gpuarch.gpu(gpu))
+        block, answer = (given(**values) if callable(given) else given for given in (threads, expected))
+        story = investigate(kernel, blocks, block, make_arguments(**values), gpuarch.gpu(gpu))
         if story.trace.error:
             raise story.trace.error
-        got, wanted = np.broadcast_arrays(story.arguments[0], expected)
+        got, wanted = np.broadcast_arrays(story.arguments[0], answer)
         wrong = np.flatnonzero(~np.isclose(got, wanted, rtol=1e-5 * (got.dtype.kind == "f")))
         outcome = "The result is right."
         if wrong.size:

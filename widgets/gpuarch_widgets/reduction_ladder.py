@@ -19,7 +19,7 @@ from gpuarch_widgets.tracing import MAX_INSTRUCTIONS, checked_kernel, traced
 DRAWN, THREADS, PER_SM, STEPS = 64, 256, 8192, 4000
 WIDTH, LEFT, PITCH, TOP, TREE, BOX, BAR, MAX_DEPTH = 1080, 52, 16, 26, 244, 16, 21, 10
 GPUS = ("A100", "C2050", "K40", "M40", "P100", "V100", "H100")
-STYLES = {"register": (FAINT_INK, 1.0), "shared": (MEMORY, 1.0), "shuffle": (WORK, 0.8), "atomic": (SYNC, 1.6)}
+STYLES = {"register": (FAINT_INK, 1.0), "shared": (MEMORY, 1.5), "shuffle": (WORK, 1.3), "atomic": (SYNC, 1.6)}
 
 
 class Timing(NamedTuple):

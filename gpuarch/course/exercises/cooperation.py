@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.memory import wavefronts
 
@@ -42,6 +43,10 @@ def share_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, 64, arguments, {"out": x / x.sum()}, scratch=("total",))
 
 
+def queue_cycles(blocks: int, threads: int, each: int, tile: int, interval: int, sms: int) -> int:
+    return blocks * threads // tile * interval
+
+
 EXERCISES = {
     "atomic-passes": Formula(
         atomic_requests,
@@ -56,4 +61,34 @@ EXERCISES = {
     ),
     "cool-the-counter": KernelTask(dot_cases, (Target("cycles", at_most=25_000),), timing=True),
     "shares-of-the-total": KernelTask(share_cases),
+    "queue-at-the-total": Problem(
+        "On an imaginary GPU with {sms} SMs, atomics on one word go {interval} cycles apart. A sum runs as {blocks} "
+        "blocks of {threads} threads. Each thread adds {each} numbers alone. Each tile of {tile} lanes then combines "
+        "its sums by shuffles, and one of its lanes adds the result to a single global total. Counting a whole "
+        "interval for each atomic, how many cycles does the queue for that total take?",
+        {
+            "blocks": range(120, 600, 10),
+            "threads": (96, 128, 192, 256, 384, 512),
+            "each": range(3, 9),
+            "tile": (4, 8, 16),
+            "interval": range(2, 10),
+            "sms": (10, 20, 30, 40),
+        },
+        queue_cycles,
+        mistakes={
+            "There is one queue for the word, however many SMs feed it.": (
+                lambda **given: queue_cycles(**given) / given["sms"]
+            ),
+            "Only one lane of each tile makes an atomic.": lambda tile, **rest: queue_cycles(tile=1, **rest),
+            "These tiles are narrower than a warp, and each makes its own atomic.": (
+                lambda tile, **rest: queue_cycles(tile=32, **rest)
+            ),
+            "A thread's own numbers are combined before any atomic is made.": (
+                lambda **given: queue_cycles(**given) * given["each"]
+            ),
+            "That is the number of atomics. Each takes an interval.": (
+                lambda interval, **rest: queue_cycles(interval=1, **rest)
+            ),
+        },
+    ),
 }
