@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.memory import Texture
 
@@ -43,6 +44,12 @@ def score_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(1, 256, arguments, {"out": tables[:, keys].sum(axis=(0, 1))}, "K40")
 
 
+def lap_cycles(lines: int, hit: int, miss: int) -> int:
+    counts = np.bincount(4 * np.arange(lines) % 64)
+    hits = int(counts[counts <= 4].sum())
+    return hits * hit + (lines - hits) * miss
+
+
 EXERCISES = {
     "ring-hit-rate": Formula(
         rings,
@@ -58,4 +65,20 @@ EXERCISES = {
     ),
     "enlarge-image": KernelTask(enlarge_cases),
     "spare-the-l2": KernelTask(score_cases, (Target("l2_read_sectors", at_most=6000),), timing=True),
+    "lap-of-the-ring": Problem(
+        "An LRU cache has 64 sets of 4 ways, and no hashing. One thread chases round a ring of {lines} links, which "
+        "lie in every fourth line: lines 0, 4, 8 and so on. A hop takes {hit} cycles if it hits, and {miss} in all "
+        "if it misses. How many cycles does the second lap take?",
+        {"lines": range(66, 79), "hit": range(25, 46), "miss": range(190, 290, 5)},
+        lap_cycles,
+        mistakes={
+            "The ring is smaller than the cache, but how many of the sets can it use?": (
+                lambda lines, hit, miss: lines * hit
+            ),
+            "The sets do not all overflow: count the lines in each.": lambda lines, hit, miss: lines * miss,
+            "Under LRU, a set with one line too many misses on all of its lines.": (
+                lambda lines, hit, miss: 64 * hit + (lines - 64) * miss
+            ),
+        },
+    ),
 }
