@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
 import gpuarch
-from gpuarch import GPU
+from gpuarch import GPU, KernelError
 from gpuarch_widgets import controls
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.overlap_chart import draw_overlap
@@ -65,15 +66,19 @@ def overlap_lab(
     span: int = 0,
     cycle: int = 2000,
     check: bool = False,
+    prepare: str = "",
     **settings: Any,
 ) -> Lab:
     """`launch` turns the values of the controls in `settings` into `(kernel[blocks, threads], *arguments)`.
 
     It runs on one SM of `gpu`, whose shared memory is drawn as buffers of `buffer_bytes`. A control named `latency`
     is not passed on, but sets the DRAM latency. Warps that run the same instructions are taken to share their buffers.
+    `prepare` names a menu whose every choice is run as the lab is made, so that going down it needs no wait.
     """
     if not isinstance(buffer_bytes, int) or buffer_bytes < 1:
         raise ValueError("buffer_bytes is the size of one tile: a whole number of bytes, above zero.")
+    if prepare and not hasattr(settings.get(prepare), "options"):
+        raise ValueError(f"prepare must name one of the lab's menus, and {prepare!r} is not one.")
     sm = gpuarch.gpu(gpu).scaled(1)
 
     @lru_cache(maxsize=8)
@@ -82,7 +87,7 @@ def overlap_lab(
         copies = map(fresh, arguments)
         return gpuarch.trace(configured, *copies, gpu=sm, warps=warps, limit=LIMIT, max_instructions=MAX_INSTRUCTIONS)
 
-    @lru_cache(maxsize=8)
+    @lru_cache(maxsize=128)
     def run(latency: float = sm.dram_latency, **values: Any) -> tuple[Record, str]:
         configured, *arguments = launch(**values)
         if check:
@@ -96,6 +101,9 @@ def overlap_lab(
         shown = record(issues, trace.steps, buffer_bytes)
         return shown, _describe(shown)
 
+    for _, option in settings[prepare].options if prepare else ():
+        with suppress(ValueError, KernelError):  # the lab explains it, if that choice is made
+            run(**{name: control.value for name, control in settings.items()} | {prepare: option})
     return _lab(run, span, cycle, settings)
 
 

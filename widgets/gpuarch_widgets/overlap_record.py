@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from gpuarch.runtime.timeline import Issue
@@ -51,6 +52,7 @@ def merged(spans: Iterable[Span], gap: float = 0) -> list[Span]:
     return joined
 
 
+@lru_cache(maxsize=4096)
 def _opcode(instruction: str) -> str:
     return instruction.split()[instruction.startswith("@")]
 
@@ -67,6 +69,7 @@ def leaders(issues: Sequence[Issue]) -> dict[int, int]:
     return {warp: min(w for w in programs if programs[w] == own) for warp, own in programs.items()}
 
 
+@lru_cache(maxsize=4096)
 def _is_access(instruction: str) -> bool:
     return ".shared" in _opcode(instruction) and "mbarrier" not in instruction
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 
 
@@ -37,6 +38,13 @@ def polynomial_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(1, 64, arguments, {"out": values}, hardware.gpu("V100").scaled(1) if tiles == 32 else "V100")
 
 
+def staged_cycles(tiles: int, stages: int, copy: int, compute: int) -> int:
+    finished = [0] * stages
+    for _ in range(tiles):
+        finished.append(max(finished[-stages] + copy, finished[-1]) + compute)
+    return finished[-1]
+
+
 EXERCISES = {
     "stages-needed": Formula(
         trip_times,
@@ -54,4 +62,25 @@ EXERCISES = {
     ),
     "drain-the-pipeline": KernelTask(drain_cases, (Target("cycles", at_most=26_000),), timing=True),
     "prefetch-on-volta": KernelTask(polynomial_cases, (Target("cycles", at_most=25_000),), timing=True),
+    "staged-tiles": Problem(
+        "A block works through {tiles} tiles with a ring of {stages} buffers, by the rules of this chapter's toy. A "
+        "copy takes {copy:,} cycles, and the work on a tile takes {compute}. The first copies are all sent in cycle "
+        "0. In which cycle is the last tile finished?",
+        {"tiles": range(13, 41), "stages": range(2, 6), "copy": range(600, 1210, 10), "compute": range(100, 310, 10)},
+        staged_cycles,
+        mistakes={
+            "That is the rate of a long run. This one has a start and an end: follow the last tile's buffer.": (
+                lambda tiles, stages, copy, compute: tiles * max(compute, (copy + compute) / stages)
+            ),
+            "That is the time with one buffer. Copies to the others overlap with it.": (
+                lambda stages, **rest: staged_cycles(stages=1, **rest)
+            ),
+            "These buffers are too few to hide every copy after the first.": (
+                lambda tiles, stages, copy, compute: copy + tiles * compute
+            ),
+            "The warps work on one tile at a time, so the buffers do not finish together.": (
+                lambda tiles, stages, copy, compute: math.ceil(tiles / stages) * (copy + compute)
+            ),
+        },
+    ),
 }
