@@ -6,7 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gpuarch.course.tasks import Case, Formula, KernelTask, Wrong
+from gpuarch.course.problems import Problem
+from gpuarch.course.tasks import MAX_INSTRUCTIONS, Case, Formula, KernelTask, Wrong
+from gpuarch.errors import KernelError
+from gpuarch.runtime.session import profile
 from gpuarch.system import UnifiedMemory
 
 PAGE = 65536
@@ -14,7 +17,7 @@ PAGE = 65536
 
 @dataclass(frozen=True)
 class PagingTask(KernelTask):
-    """The last case is run again in unified memory, on a GPU with room for only some of its pages."""
+    """One more case, like the last, is run in unified memory, on a GPU with room for only some of its pages."""
 
     room: int = 8
     most_faults: int = 0
@@ -24,7 +27,14 @@ class PagingTask(KernelTask):
         *_, case = self.cases(rng)
         memory = UnifiedMemory(case.gpu, "fault", capacity_bytes=self.room * PAGE, page_bytes=PAGE)
         arguments = [memory.array(a, name) if isinstance(a, np.ndarray) else a for name, a in case.arguments.items()]
-        faults = memory.run(answer[case.blocks, case.threads], *arguments).faults
+        try:
+            with profile(case.gpu, check=True, max_instructions=MAX_INSTRUCTIONS):
+                faults = memory.run(answer[case.blocks, case.threads], *arguments).faults
+        except KernelError as error:
+            raise Wrong(f"In unified memory: {error}") from None
+        for name, array in zip(case.arguments, arguments, strict=True):
+            if name in case.expected and (difference := self._first_difference(name, array, case.expected[name])):
+                raise Wrong(f"In unified memory, {difference}")
         report = f"with room for {self.room} pages it takes {faults:,} faults, and the target is at most"
         if faults > self.most_faults:
             raise Wrong(f"The results are right, but {report} {self.most_faults}.")
@@ -58,6 +68,10 @@ def blend_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(4, 256, {"x": x, "levels": levels}, {"x": expected})
 
 
+def paging_time(pages: int, room: int, launches: int, fault: int, move: int) -> int:
+    return launches * pages * (fault + 2 * move) - room * move
+
+
 EXERCISES = {
     "all-reduce-time": Formula(
         rings,
@@ -79,4 +93,34 @@ EXERCISES = {
     ),
     "all-reduce-step": KernelTask(step_cases),
     "stop-the-thrashing": PagingTask(blend_cases, room=8, most_faults=24),
+    "paging-time": Problem(
+        "A kernel goes once through {pages} pages, in order, and is launched {launches} times. The pages start on the "
+        "host. The GPU has room for {room}, and evicts the page that has gone unused longest. Handling a fault takes "
+        "{fault} µs, and moving a page takes another {move} µs in either direction. Nothing overlaps. How many µs go "
+        "on faults and moves in all?",
+        {
+            "pages": range(50, 100),
+            "room": range(30, 49),
+            "launches": range(2, 6),
+            "fault": range(15, 40, 5),
+            "move": range(3, 9),
+        },
+        paging_time,
+        mistakes={
+            "An evicted page must cross the link too.": (
+                lambda pages, room, launches, fault, move: launches * pages * (fault + move)
+            ),
+            "The first pages find the GPU empty, and evict nothing.": (
+                lambda pages, room, launches, fault, move: launches * pages * (fault + 2 * move)
+            ),
+            "The GPU is still full when the next launch begins, so only the first launch finds free room.": (
+                lambda pages, room, launches, fault, move: launches * paging_time(pages, room, 1, fault, move)
+            ),
+            "The pages that one launch leaves on the GPU are evicted before the next launch reaches them.": (
+                lambda pages, room, launches, fault, move: paging_time(
+                    pages + (launches - 1) * (pages - room), room, 1, fault, move
+                )
+            ),
+        },
+    ),
 }
