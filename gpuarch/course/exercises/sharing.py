@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.system import mig
 
@@ -41,6 +42,10 @@ def counting_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, threads, arguments, {"counts": (x > limits[:, None]).sum(axis=1)}, gpu)
 
 
+def wider_watts(switching: float, leakage: float, dram: float, wider: float, percent: int) -> float:
+    return switching * (percent / 100) ** 2 + leakage * wider * percent / 100 + dram
+
+
 EXERCISES = {
     "longest-wait": Formula(
         crowds,
@@ -59,4 +64,31 @@ EXERCISES = {
     ),
     "instalments": KernelTask(instalment_cases),
     "quiet-neighbour": KernelTask(counting_cases, (Target("dram_bytes_read", at_most=5 * VALUES),), timing=True),
+    "wider-and-slower": Problem(
+        "At full load a board spends {switching} W on switching, {leakage} W on leakage and {dram} W on DRAM. A new "
+        "chip is {wider} times as large, with {wider} times the lanes. Its clock is lowered to keep the same peak, "
+        "which lets it run at {percent}% of the voltage. Leakage is in proportion to size times voltage, and the DRAM "
+        "is the same. How many watts does the new board draw at full load?",
+        {
+            "switching": range(100, 420, 10),
+            "leakage": range(20, 65, 5),
+            "dram": range(30, 100, 5),
+            "wider": [1.4, 1.5, 1.6, 1.75],
+            "percent": range(72, 82, 2),
+        },
+        wider_watts,
+        mistakes={
+            "Switching power goes with the square of the voltage.": (
+                lambda switching, percent, **rest: wider_watts(switching * 100 / percent, percent=percent, **rest)
+            ),
+            "The clock is slower, but more lanes switch at each tick.": (
+                lambda switching, wider, **rest: wider_watts(switching / wider, wider=wider, **rest)
+            ),
+            "There are more lanes, but each switches less often.": (
+                lambda switching, wider, **rest: wider_watts(switching * wider, wider=wider, **rest)
+            ),
+            "The added lanes leak too.": lambda wider, **rest: wider_watts(wider=1, **rest),
+            "The DRAM still draws its share.": lambda dram, **rest: wider_watts(dram=0, **rest),
+        },
+    ),
 }
