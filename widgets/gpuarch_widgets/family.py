@@ -26,19 +26,24 @@ def family(
     rate: Callable[[Workload, GPU], float],
     gpus: Sequence[str | GPU] = ("C2050", "K40", "M40", "P100", "V100", "A100", "H100"),
 ) -> Lab:
-    """`rate(workload, gpu)` is the whole chip's speed. Bars are multiples of the first GPU that can run it."""
+    """`rate(workload, gpu)` is the whole chip's speed. Bars are multiples of the first GPU that can run it.
+
+    Every workload is timed beforehand, since compiling one for each generation takes too long to do at a click.
+    """
     boards = [gpuarch.gpu(gpu) for gpu in gpus]
     step = 1080 / len(boards)
     pixels = min(step - 14, 140) / math.sqrt(max(gpu.die_area_mm2 for gpu in boards))
 
-    def speed(workload: str, gpu: GPU) -> float:
+    def speed(workload: Workload, gpu: GPU) -> float:
         try:
-            return rate(workloads[workload], gpu)
+            return rate(workload, gpu)
         except KernelError:
             return 0
 
+    rates = {name: [speed(workload, gpu) for gpu in boards] for name, workload in workloads.items()}
+
     def draw(workload: str, measure: str) -> View:
-        speeds = [speed(workload, gpu) / DIVISORS[measure](gpu) for gpu in boards]
+        speeds = [whole / DIVISORS[measure](gpu) for whole, gpu in zip(rates[workload], boards, strict=True)]
         if not any(speeds):
             raise ValueError(f"None of these GPUs can run {workload}.")
         first = next(filter(None, speeds))

@@ -10,6 +10,7 @@ import numpy as np
 from numpy import float32
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target, Wrong
 from gpuarch.course.workloads import PRICED, Workload, layer, lookup, rate, stream, vary
 from gpuarch.errors import KernelError
@@ -42,6 +43,8 @@ class DesignTask:
             speeds = {job.__name__: rate(job, design) / rate(job, self.base) for job in self.workloads}
         except KernelError as error:
             raise Wrong(f"A workload cannot run on this design. {error.problem}") from None
+        except ValueError:  # its scale model is an impossible GPU
+            raise Wrong(f"This design is too far from the {self.base} to simulate. It takes {size:,} mm².") from None
         floors = [(name, speed, self.least_speed) for name, speed in speeds.items()]
         floors.append(("geometric mean", geometric_mean(speeds.values()), self.least_mean))
         return [
@@ -106,6 +109,10 @@ def smoothing_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(-(-size // 256), 256, {"x": x, "steps": steps}, {"x": expected}, gpu)
 
 
+def balanced_gflops(budget: int, sm_mm2: int, gflops: int, controller_mm2: int, gbps: int, intensity: float) -> float:
+    return budget / (sm_mm2 / gflops + controller_mm2 / (gbps * intensity))
+
+
 CAPSTONE = DesignTask("A100", (stream, lookup, layer), area_mm2=600, watts=250, least_speed=0.6, least_mean=0.78)
 
 EXERCISES = {
@@ -121,4 +128,33 @@ EXERCISES = {
     "any-size-of-gpu": KernelTask(horner_cases),
     "fit-the-design": KernelTask(smoothing_cases, (Target("cycles", at_most=20_000),), timing=True),
     "capstone": CAPSTONE,
+    "balanced-design": Problem(
+        "You have {budget} mm² to spend on SMs and memory controllers. An SM takes {sm_mm2} mm² and does {gflops} "
+        "GFLOPS. A controller takes {controller_mm2} mm² and delivers {gbps} GB/s. Your workload does {intensity} FLOP "
+        "for each byte of DRAM traffic, and its arithmetic and transfers overlap perfectly. You may build fractions of "
+        "an SM or a controller. How many GFLOPS does the workload reach on the best design?",
+        {
+            "budget": range(300, 720, 20),
+            "sm_mm2": range(5, 9),
+            "gflops": range(80, 210, 10),
+            "controller_mm2": range(6, 10),
+            "gbps": range(100, 220, 20),
+            "intensity": [0.5, 1.5, 2, 3, 4],
+        },
+        balanced_gflops,
+        mistakes={
+            "That leaves no area for the controllers.": lambda budget, sm_mm2, gflops, **_: budget / sm_mm2 * gflops,
+            "That leaves no area for the SMs.": (
+                lambda budget, controller_mm2, gbps, intensity, **_: budget / controller_mm2 * gbps * intensity
+            ),
+            "Balanced means equal times, and not equal areas.": (
+                lambda budget, sm_mm2, gflops, controller_mm2, gbps, intensity: (
+                    budget / 2 * min(gflops / sm_mm2, gbps * intensity / controller_mm2)
+                )
+            ),
+            "A controller feeds its GB/s times the FLOP for each byte.": (
+                lambda intensity, **rest: balanced_gflops(intensity=1, **rest)
+            ),
+        },
+    ),
 }
