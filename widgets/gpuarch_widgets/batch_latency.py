@@ -61,7 +61,8 @@ def _best(latencies: Mapping[int, float], target: float) -> int:
 
 def _draw_blocks(picture: Picture, launch: Launch, top: float, longest: float, fill: str) -> None:
     row = BAND / launch.gpu.sm_count
-    slot, pixels = (row - 3) / launch.occupancy.blocks, SPAN / longest / (launch.gpu.clock_mhz * 1e6)
+    slots = 1 + max(block.slot for block in launch.blocks)  # those in use, so that a lone block is not a hairline
+    slot, pixels = (row - 3) / slots, SPAN / longest / (launch.gpu.clock_mhz * 1e6)
     for sm in range(launch.gpu.sm_count):
         picture.text(50, top + (sm + 0.5) * row - 1, f"SM {sm}", size=12, anchor="end", colour=FAINT_INK)
         picture.box(56, top + sm * row, SPAN, row - 3, PANEL)
