@@ -31,7 +31,7 @@ LEVELS = {
     "Chip": Level(
         draw_chip,
         ("gpc_count", "sm_count", "memory_controllers", "l2_bytes"),
-        (SMS, (MEMORY, "", "memory (MC: memory controller)"), OFF, NEXT),
+        (SMS, (MEMORY, "", "memory (MC: controller)"), OFF, NEXT),
     ),
     "GPC": Level(draw_gpc, ("gpc_count", "sms_per_tpc"), (SMS, STORE, CONTROL, OFF, NEXT)),
     "SM": Level(draw_sm, SM_FIGURES, (*SM_KEYS, NEXT)),

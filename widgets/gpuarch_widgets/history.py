@@ -7,6 +7,7 @@ from typing import Any
 from gpuarch import GPU, Trace
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import has
+from gpuarch_widgets.listing import End, place_of
 from gpuarch_widgets.palette import FAINT_INK, PANEL, WAITING, WORK
 from gpuarch_widgets.picture import Picture
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -66,9 +67,11 @@ def draw_history(
         picture.text(x - 6, top + (lane + 0.5) * pitch, f"lane {lane}", size=12, anchor="end", colour=FAINT_INK)
     picture.text(x - 6, y + 12, "line", size=12, anchor="end", colour=FAINT_INK)
     start = 0
-    for line, steps in groupby(trace.steps, lambda step: step.location.line):
+    places = {line: place_of(trace, step) for line, step in {step.ptx_line: step for step in trace.steps}.items()}
+    labels = {line: "end" if isinstance(place, End) else str(place.line) for line, place in places.items()}
+    for line, steps in groupby(trace.steps, lambda step: labels[step.ptx_line]):
         count = len(list(steps))
-        if count * unit >= 8 * len(str(line)) + 2:
+        if count * unit >= 8 * len(line) + 2:
             picture.text(x + (start + count / 2) * unit, y + 11, line, size=12, anchor="middle")
             picture.line((x + start * unit + 1, top - 4), (x + (start + count) * unit - 1, top - 4), colour=FAINT_INK)
         start += count

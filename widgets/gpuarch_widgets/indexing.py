@@ -100,7 +100,7 @@ def _draw_legend(picture: Picture) -> None:
 def draw_row(writers: list[set[Writer]], alt: str) -> Picture:
     picture, pitch = Picture(WIDTH, 134, alt), min(40, (WIDTH - LEFT) / len(writers))
     for y, title in [(12, "element"), (41, "blockIdx.x"), (77, "threadIdx.x")]:
-        picture.text(LEFT - 8, y, title, anchor="end")
+        picture.text(LEFT - 8, y, title, size=13, anchor="end")
     for element, those in enumerate(writers):
         x, (fill, block, thread) = LEFT + element * pitch, _style(those)
         picture.text(x + pitch / 2 - 1, 12, element, size=13, anchor="middle", colour=FAINT_INK)

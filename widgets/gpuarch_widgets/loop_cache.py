@@ -38,7 +38,8 @@ def loop_cache(fetch: Callable[..., tuple[Cache, Sequence[int], Sequence[bool]]]
             fill = FOCUS if is_next else MEMORY if line else PANEL
             _draw_line(picture, CACHE_X, place, fill, f"{line.number}{' →' * is_next}" if line else "")
         picture.legend(2, picture.height - 14, (MEMORY, "✓", "hit"), (WAITING, "✗", "missed, and fetched again"))
-        picture.legend(CACHE_X, picture.height - 14, (PANEL, "", "empty"), (FOCUS, "→", "unused for longest"))
+        entries = (MEMORY, "", "held"), (PANEL, "", "empty"), (FOCUS, "→", "unused for longest")
+        picture.legend(CACHE_X, picture.height - 14, *entries)
         return View(picture, caption)
 
     return Lab(draw, **controls)

@@ -29,7 +29,7 @@ def peak_lanes(machines: Mapping[str, tuple[int, int, float]], peak: Callable[[i
         for row, (name, (cores, lanes, ghz)) in enumerate(machines.items()):
             y = row * ROW + 6
             picture.text(0, y + 10, name, size=15, bold=True)
-            picture.text(0, y + 31, f"{cores} × {lanes} lanes at {ghz:g} GHz", colour=FAINT_INK)
+            picture.text(0, y + 31, f"{cores} × {lanes} lanes at {ghz:g} GHz", size=13, colour=FAINT_INK)
             columns, across, high = _shape(lanes, size)
             for n in range(cores * lanes):
                 core, lane = divmod(n, lanes)

@@ -8,7 +8,7 @@ from gpuarch_widgets import controls
 from gpuarch_widgets.history import draw_history
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import draw_lane_numbers
-from gpuarch_widgets.palette import FAINT_INK, MEMORY, TROUBLE
+from gpuarch_widgets.palette import FAINT_INK, MEMORY, TROUBLE, WAITING, WORK
 from gpuarch_widgets.path_order import patience_control
 from gpuarch_widgets.picture import Picture
 from gpuarch_widgets.stepper import brief
@@ -42,8 +42,11 @@ def shared_flow(kernel: Any, *arguments: Any, patience: int = 8) -> Lab:
         picture = Picture(WIDTH, history_y + 186, "Each lane's stores, joined to the stores that it read. " + caption)
         _draw_stores(picture, stores, expected, mistimed, rows)
         draw_history(picture, trace, (LEFT, history_y, WIDTH - LEFT - 16), pitch=3)
-        entries = (MEMORY, "", "same as on a P100"), (TROUBLE, "*", "wrong value; a dashed line is a mistimed load")
+        entries = (MEMORY, "", "as on a P100"), (TROUBLE, "*", "wrong value (a dashed line is a mistimed load)")
         picture.legend(LEFT, picture.height - 10, *entries)
+        picture.legend(
+            LEFT + 560, picture.height - 10, (WORK, "", "runs (thick bar)"), (WAITING, "", "waits (thin bar)")
+        )
         return View(picture, caption)
 
     patiences = patience_control(sorted({1, 2, 4, 8, 16, 32, 64, patience}), patience)

@@ -127,7 +127,9 @@ def _draw_paths(picture: Picture, trace: Trace, index: int, x: float, y: float, 
 
 
 def _draw_lane(picture: Picture, x: float, y: float, height: float, lane: int, style: LaneStyle) -> None:
-    picture.box(x + lane * PITCH, y, PITCH - 1, height, *style, size=12, radius=1)
+    fill, symbol = style
+    symbol = symbol.replace("●", "•")  # the large dot would cover so narrow a box
+    picture.box(x + lane * PITCH, y, PITCH - 1, height, fill, symbol, size=12, radius=1)
 
 
 def _style(path: Path, lane: int, stuck: int) -> LaneStyle:
