@@ -32,6 +32,9 @@ def request_banks(rule: Rule, pattern: Callable[..., tuple[Any, int, GPU | str]]
         request = Request([int(address) for address in addresses], size, find_gpu(gpu))
         piles = rule(*request)
         caption = describe(request, piles)
+        if request.gpu.shared_bank_bytes != 4:
+            wide, word = request.gpu.shared_bank_bytes, request.gpu.shared_word_bytes
+            caption += f" These banks are {wide} bytes wide, in the {word}-byte mode."
         picture = Picture(WIDTH, HEIGHT, "32 lanes, each joined by a line to the bank that it reads. " + caption)
         draw_piles(picture, 0, WIDTH, request, piles)
         return View(picture, caption)

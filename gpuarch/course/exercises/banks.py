@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.memory import wavefronts
 
@@ -42,6 +43,12 @@ def running_total_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, 64, {"a": a}, {"a": a.cumsum(axis=1)}, "P100")
 
 
+def tile_passes(width: int, rows: int, columns: int, grouped: int, sharing: int) -> int:
+    lane = np.arange(32)
+    loads = [(rows, lane), (columns, width * lane), (grouped, width * (lane // sharing))]
+    return sum(count * wavefronts(4 * words) for count, words in loads)
+
+
 EXERCISES = {
     "column-passes": Formula(
         tile_shapes,
@@ -65,5 +72,32 @@ EXERCISES = {
             Target("global_load_sectors", at_most=2048),
             Target("global_store_sectors", at_most=2048),
         ),
+    ),
+    "tile-passes": Problem(
+        "A float32 tile in a V100's shared memory has rows of {width} words. One warp loads tile[0, lane] {rows} "
+        "times, tile[lane, 0] {columns} times, and tile[lane // {sharing}, 0] {grouped} times. How many passes do "
+        "these loads take in all?",
+        {
+            "width": range(36, 132, 4),
+            "rows": range(11, 40),
+            "columns": range(11, 40),
+            "grouped": range(5, 20),
+            "sharing": (2, 4),
+        },
+        tile_passes,
+        mistakes={
+            "Lanes that want the same word share one broadcast.": lambda sharing, **rest: tile_passes(
+                sharing=1, **rest
+            ),
+            "A column lies in one bank only if the width is a multiple of 32.": (
+                lambda width, **rest: tile_passes(32, **rest)
+            ),
+            "A broadcast serves one word. Different words in a bank still take turns.": (
+                lambda grouped, **rest: tile_passes(grouped=0, **rest) + grouped
+            ),
+            "That counts the conflicts. Each load's first pass counts too.": (
+                lambda **given: tile_passes(**given) - given["rows"] - given["columns"] - given["grouped"]
+            ),
+        },
     ),
 }
