@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuarch import hardware
+from gpuarch.course.problems import Problem
 from gpuarch.course.tasks import Case, Formula, KernelTask, Target
 from gpuarch.hardware import GPU
 
@@ -46,6 +47,19 @@ def district_cases(rng: np.random.Generator) -> Iterator[Case]:
         yield Case(blocks, 64, arguments, {"out": visits.max(axis=1)}, gpu)
 
 
+def hit_percent(l1_bytes: int, table_kb: int) -> float:
+    fits = min(1, l1_bytes / (table_kb * KB))
+    return 100 * fits / (4 - 3 * fits)
+
+
+def l1_beside(blocks: int, block_kb: int) -> int:
+    return most_l1(hardware.gpu("A100"), block_kb * KB, blocks)
+
+
+def hits_beside_blocks(blocks: int, block_kb: int, table_kb: int) -> float:
+    return hit_percent(l1_beside(blocks, block_kb), table_kb)
+
+
 EXERCISES = {
     "most-l1": Formula(
         demands,
@@ -66,4 +80,23 @@ EXERCISES = {
         brightest_cases, (Target("shared_carveout_bytes", at_most=0), Target("global_load_sectors", at_most=40_000))
     ),
     "busiest-district": KernelTask(district_cases, (Target("cycles", at_most=105_000),), timing=True),
+    "hits-beside-blocks": Problem(
+        "You want {blocks} blocks resident on an SM of an A100, each asking for {block_kb} KB of shared memory, and "
+        "you choose the smallest carve-out that holds them. Their threads read one table of {table_kb} KB at random. "
+        "By this chapter's formula, what is the L1 hit rate, in percent?",
+        {"blocks": range(4, 10), "block_kb": range(7, 17), "table_kb": range(135, 300)},
+        hits_beside_blocks,
+        mistakes={
+            "Give a percentage, between 0 and 100.": lambda **given: hits_beside_blocks(**given) / 100,
+            "That is the share that fits. A read can find its line and still miss its sector.": (
+                lambda blocks, block_kb, table_kb: 100 * l1_beside(blocks, block_kb) / (table_kb * KB)
+            ),
+            "An A100 reserves 1 KB more for each block.": (
+                lambda block_kb, **rest: hits_beside_blocks(block_kb=block_kb - 1, **rest)
+            ),
+            "The divider can stand only at a legal stop.": (
+                lambda blocks, block_kb, table_kb: hit_percent((192 - blocks * (block_kb + 1)) * KB, table_kb)
+            ),
+        },
+    ),
 }
