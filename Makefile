@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: lab test book benchmarks
+.PHONY: lab test site book benchmarks
 
 lab: .venv/installed
 	$(BIN)/gpuarch lab $(OPTIONS)
@@ -11,8 +11,11 @@ test: .venv/installed-for-tests
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/python -c "from gpuarch.runtime.build import engine; engine()"
+	$(BIN)/python -c "import gpuarch; gpuarch.compile_engine()"
 	GPUARCH_PROGRESS=0 $(BIN)/pytest --nbval -n auto --maxprocesses 4 --dist loadfile tests book
+
+site: .venv/installed-for-site
+	$(BIN)/python tools/site/build.py
 
 book: .venv/installed-for-tests
 	$(BIN)/python tools/build_book.py
@@ -29,6 +32,10 @@ $(BIN)/pip:
 	$(BIN)/pip install --editable .
 	@touch $@
 
+.venv/installed-for-site: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --editable ".[site]"
+	@touch $@ .venv/installed
+
 .venv/installed-for-tests: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --editable ".[test]"
-	@touch $@ .venv/installed
+	@touch $@ .venv/installed .venv/installed-for-site

@@ -5,6 +5,7 @@ from gpuarch.errors import KernelError
 from gpuarch.hardware import GPU, gpu, occupancy
 from gpuarch.hardware.files import load_gpu, save_gpu
 from gpuarch.runtime import magic as _magic
+from gpuarch.runtime.build import compile_engine
 from gpuarch.runtime.comparison import compare
 from gpuarch.runtime.cxx import compile_cuda
 from gpuarch.runtime.loaded import load_ptx
@@ -24,6 +25,7 @@ __all__ = [
     "Trace",
     "compare",
     "compile_cuda",
+    "compile_engine",
     "cuda",
     "errors",
     "gpu",

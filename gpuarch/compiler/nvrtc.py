@@ -31,7 +31,7 @@ def _library() -> tuple[Any, list[str]]:
 
         nvrtc.nvrtcVersion()
     except (ImportError, RuntimeError, OSError):
-        cure = "Install the nvrtc extra, as the README shows, and restart the kernel."
+        cure = "Install the nvrtc extra (in a clone, pip install '.[nvrtc]'), and restart the kernel."
         if sys.platform == "darwin":
             cure = "There is none for macOS. Make PTX elsewhere, and run it here with gpuarch.load_ptx."
         raise CompileError("CUDA C++ needs NVIDIA's compiler NVRTC, which is not installed.", cure) from None

@@ -66,6 +66,11 @@ def engine() -> Engine:
         numba.config.CACHE_DIR = usual
 
 
+def compile_engine() -> None:
+    """Compile the simulator now, if it is not in the cache, and not at the first launch."""
+    engine()
+
+
 def _compile(use_cache: bool) -> Engine:
     options = {name: value for name, value in OPTIONS.items() if name != "no_cfunc_wrapper"}
     for name, (function, signature) in UNITS.items():

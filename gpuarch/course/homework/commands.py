@@ -12,7 +12,7 @@ from gpuarch.course.homework.handouts import read_class_list, write_handouts
 from gpuarch.course.homework.marking import Settings
 from gpuarch.runtime.build import engine
 
-WARNING = "This is not a sandbox: each submission runs with your permissions. docs/homework.md says how to contain it."
+WARNING = "This is not a sandbox: each submission runs with your permissions. docs/homework.md says more."
 
 
 def _chapter(given: str) -> str:
