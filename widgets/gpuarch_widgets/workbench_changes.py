@@ -55,6 +55,9 @@ def changed(gpu: GPU, name: str, factor: float) -> float:
 
 def described(baseline: GPU, design: GPU, name: str) -> str:
     def shown(figure: float) -> str:
+        for unit, size in [("MB", 2**20), ("KB", 2**10)] * name.endswith("_bytes"):
+            if figure >= size:
+                return f"{figure / size:,.5g} {unit}"
         return ("off", "on")[figure] if isinstance(figure, bool) else f"{round(figure, 3):,.12g}"
 
     before, after = getattr(baseline, name), getattr(design, name)
