@@ -31,6 +31,11 @@ def inline(function: Callable[..., Any]) -> Any:
     return numba.njit(function, no_cpython_wrapper=True, forceinline=True, **OPTIONS)
 
 
+def pasted(function: Callable[..., Any]) -> Any:
+    """Like `inline`, for a large function: it is copied in before typing, and so is not also optimised alone."""
+    return numba.njit(function, no_cpython_wrapper=True, inline="always", **OPTIONS)
+
+
 UNITS: dict[str, tuple[Callable[..., Any], Any]] = {}
 
 
@@ -181,6 +186,18 @@ def fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return a(a, a, a), lambda context, builder, _, arguments: builder.fma(*arguments)
 
 
+@intrinsic
+def prefetch(_: Any, place: Any) -> Any:
+    """Ask this computer to bring the start of a record or table into its cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [I8.as_pointer(), I32, I32, I32])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(arguments[0], I8.as_pointer()), I32(0), I32(2), I32(1)])
+
+    return types.none(place), generate
+
+
 def switch(functions: Mapping[Any, Any]) -> Any:
     """A jitted `for lane in range(32): out[lane] = functions[key](i, a[lane], b[lane], c[lane], e[lane])`."""
 
@@ -190,6 +207,8 @@ def switch(functions: Mapping[Any, Any]) -> Any:
             key, out, instruction, *rows = arguments
             done = builder.append_basic_block()
             count = _hidden_32(builder)
+            # Many virtual machines do not predict a jump through a table. llvmlite's own `add` refuses this name.
+            set.add(builder.function.attributes, '"no-jump-tables"="true"')
             choice = builder.switch(key, done)
             for number, function in functions.items():
                 choice.add_case(I64(int(number)), block := builder.append_basic_block())

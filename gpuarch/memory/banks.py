@@ -16,11 +16,10 @@ def lanes_together(addresses: Lanes, mask: int, size: int, bank_bytes: int, is_l
     """
     group = BANKS * bank_bytes // size
     for gap in range(1, 3 if is_load and group < 32 else 0):
-        paired = True
         for lane in range(32):
-            if mask >> lane & mask >> (lane ^ gap) & 1 and addresses[lane] != addresses[lane ^ gap]:
-                paired = False
-        if paired:
+            if lane & gap and mask >> lane & mask >> (lane ^ gap) & 1 and addresses[lane] != addresses[lane ^ gap]:
+                break
+        else:
             return 2 * group
     return min(group, 32)
 
@@ -32,22 +31,24 @@ def count_wavefronts(
     """Successive words lie in successive banks, and in one pass a bank serves one of its rows to a group of lanes.
 
     `newest` and `older` are scratch: for each bank, a linked list of the lanes that first asked for each of its rows.
+    A link is such a lane, plus 32 times the length of the list from there on.
     """
     word_shift, row_shift = 3 if word_bytes == 8 else 2, 8 if bank_bytes == 8 else 7
     total = 0
     for first in range(0, 32, group):
-        banks_used, passes = 0, 0
+        banks_used, passes, previous, seen = 0, 0, -1, 0
         for lane in range(first, first + group):
-            if mask >> lane & 1:
-                bank, row = addresses[lane] >> word_shift & 31, addresses[lane] >> row_shift
-                head = newest[bank] if banks_used >> bank & 1 else -1
-                other, rows = head, 1
-                while other >= 0 and addresses[other] >> row_shift != row:
-                    other, rows = older[other], rows + 1
-                if other < 0:
-                    newest[bank], older[lane] = lane, head
+            if mask >> lane & 1 and addresses[lane] != previous:
+                previous = addresses[lane]
+                bank, row = previous >> word_shift & 31, previous >> row_shift
+                head = newest[bank] if banks_used >> bank & 1 else 0
+                other = head if seen >> (row & 63) & 1 else 0  # a row unlike all before it needs no search
+                while other and addresses[other & 31] >> row_shift != row:
+                    other = older[other & 31]
+                if not other:
+                    newest[bank], older[lane] = (head & -32) + 32 + lane, head
                     banks_used |= 1 << bank
-                    passes = max(passes, rows)
+                    passes, seen = max(passes, newest[bank] >> 5), seen | 1 << (row & 63)
         total += passes
     return total
 

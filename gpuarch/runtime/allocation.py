@@ -25,7 +25,7 @@ def aligned_bytes(size: int) -> np.ndarray:
 
 
 def address(array: np.ndarray) -> int:
-    return array.__array_interface__["data"][0]
+    return array.ctypes.data
 
 
 def check_room(what: str, cure: str, gpu: GPU, on_device: int, on_host: int) -> None:

@@ -84,11 +84,15 @@ def move_data(m: Record, w: Record, i: Record, mask: int, host: int, offsets: La
     size, sign, values = i.bits >> 3, i.sign, new_lanes()
     for item in range(i.count):
         register, start = row(m, w, i.items[item]), host + item * size
-        if i.op == Op.STORE:
+        is_plain = size == 4 and mask == FULL and not stride  # the common case, made quick
+        if i.op == Op.STORE and is_plain:
+            for lane in range(31, -1, -1):
+                uint32_at(start + offsets[lane])[0] = register[lane]
+        elif i.op == Op.STORE:
             for lane in range(31, -1, -1):  # of several lanes that write one address, the lowest wins
                 if mask >> lane & 1:
                     poke(start + lane * stride + offsets[lane], size, register[lane])
-        elif size == 4 and mask == FULL and not sign and not stride:  # the common case, made quick
+        elif is_plain and not sign:
             for lane in range(32):
                 register[lane] = uint32_at(start + offsets[lane])[0]
         else:
@@ -98,11 +102,29 @@ def move_data(m: Record, w: Record, i: Record, mask: int, host: int, offsets: La
 
 
 @inline
-def count(m: Record, i: Record, counters: Record, space: int, mask: int, offsets: Lanes, span: int) -> None:
+def uses_every_bank(offsets: Lanes, word_bytes: int) -> bool:
+    banks, shift = 0, 3 if word_bytes == 8 else 2
+    for lane in range(lane_count()):
+        banks |= 1 << (offsets[lane] >> shift & 31)
+    return banks == FULL
+
+
+@inline
+def rising_sectors(offsets: Lanes) -> int:
+    """How many sectors there are, if they never fall from one lane to the next, and otherwise 0."""
+    count, falls = 1, 0
+    for lane in range(31):
+        rise = (offsets[lane + 1] & -SECTOR_BYTES) - (offsets[lane] & -SECTOR_BYTES)
+        count, falls = count + (rise > 0), falls | rise
+    return count if falls >= 0 else 0
+
+
+@inline
+def count(m: Record, i: Record, counters: Record, space: int, mask: int, offsets: Lanes, is_close: bool) -> None:
     scratch, more_scratch, width = new_lanes(), new_lanes(), (i.bits >> 3) * i.count
     if space == Space.SHARED:
         passes = ideal = 1
-        if span >= 128 or width > 4:  # 32 successive words cannot conflict
+        if width > 4 or not (is_close or uses_every_bank(offsets, m.word_bytes)):  # or else it cannot conflict
             group = lanes_together(offsets, mask, width, m.bank_bytes, i.op == Op.LOAD)
             passes = count_wavefronts(offsets, mask, group, m.word_bytes, m.bank_bytes, scratch, more_scratch)
             ideal = 32 // group
@@ -118,7 +140,7 @@ def count(m: Record, i: Record, counters: Record, space: int, mask: int, offsets
             scratch[lane] = offsets[lane] * SECTOR_BYTES
         counters.transfers[space] += coalesce(scratch, 32, more_scratch)
     else:
-        counters.transfers[space] += coalesce(offsets, 32, scratch)
+        counters.transfers[space] += rising_sectors(offsets) or coalesce(offsets, 32, scratch)
 
 
 @jit
@@ -149,16 +171,16 @@ def access(m: Record, w: Record, i: Record, active: int) -> int:
         first, mask = addresses[lowest_bit(active)], active
         number = i.space if is_window else first >> REGION_BITS
         start = 0 if is_window else (number << REGION_BITS) + MIDDLE
-        low, high, any_bits = gather(addresses, mask, first, start, offsets)
-        if not is_window and (low < -MIDDLE or high >= MIDDLE):
-            for lane in range(32):
-                mask &= ~((addresses[lane] >> REGION_BITS != number) << lane)
-            low, high, any_bits = gather(addresses, mask, first, start, offsets)
-        active &= ~mask
-
         is_known = 0 < number < m.region_count and (is_window or i.space == Space.GENERIC or number >= Space.CONST)
         region = m.regions[number if is_known else 0]
-        if low < 0 or high > region.size - width or any_bits & width - 1:
+        is_inside, any_bits, is_close = gather(addresses, mask, first, start, region.size - width, offsets)
+        if not is_inside and not is_window:
+            for lane in range(32):
+                mask &= ~((addresses[lane] >> REGION_BITS != number) << lane)
+            is_inside, any_bits, is_close = gather(addresses, mask, first, start, region.size - width, offsets)
+        active &= ~mask
+
+        if not is_inside or any_bits & width - 1:
             return fault(m, mask, offsets, region.size, width)
         if i.op != Op.LOAD:
             if number == Space.CONST or (number == Space.LOCAL and i.op == Op.ATOMIC):
@@ -182,19 +204,22 @@ def access(m: Record, w: Record, i: Record, active: int) -> int:
         space = min(number, Space.GLOBAL.value)
         counters.requests[space] += not spaces_seen >> space & 1
         spaces_seen |= 1 << space
-        count(m, i, counters, space, mask, offsets, high - low)
+        count(m, i, counters, space, mask, offsets, is_close)
     return Status.RUNNING.value
 
 
 @inline
-def gather(addresses: Lanes, mask: int, first: int, start: int, offsets: Lanes) -> tuple[int, int, int]:
-    """Offsets from `start`, with their least, greatest and bitwise or. Idle lanes repeat the first active one."""
-    low, high, any_bits = first - start, first - start, 0
+def gather(addresses: Lanes, mask: int, first: int, start: int, last: int, offsets: Lanes) -> tuple[bool, int, bool]:
+    """Fill in offsets from `start`, with idle lanes repeating the first active one. Returns whether all lie between
+    0 and `last`, their bitwise or, and whether all lie in the 128 bytes that begin at the first.
+    """
+    any_bits = room = distance = 0
     for lane in range(lane_count()):
         address = addresses[lane]
-        offsets[lane] = offset = (address if mask >> lane & 1 else first) - start
-        low, high, any_bits = min(low, offset), max(high, offset), any_bits | offset
-    return low, high, any_bits
+        address = address if mask == FULL or mask >> lane & 1 else first
+        offsets[lane] = offset = address - start
+        any_bits, room, distance = any_bits | offset, room | last - offset, distance | address - first
+    return any_bits | room >= 0, any_bits, 0 <= distance < 128
 
 
 @jit

@@ -63,6 +63,7 @@ WARP = _record(
     stack_mask=STACK_DEPTH,
     stack_join=STACK_DEPTH,
     lane_pc=32,
+    padding=3,  # to a whole number of this computer's cache lines
 )
 
 # A slot is room for one resident block on one SM.

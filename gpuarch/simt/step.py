@@ -1,6 +1,6 @@
 """One warp issues one instruction. Every run, traced or not, is made of this step."""
 
-from gpuarch._jit import Lanes, Record, count_ones, inline, lane_count, new_lanes, starting_at, switch
+from gpuarch._jit import Lanes, Record, count_ones, lane_count, new_lanes, pasted, starting_at, switch
 from gpuarch.ptx.isa import Op, Special
 from gpuarch.simt import floats  # noqa: F401 (it registers its lane functions)
 from gpuarch.simt.access import access
@@ -14,13 +14,12 @@ from gpuarch.simt.state import Status, instruction_unit, row, true_lanes, write_
 each_lane = switch(LANE_FUNCTIONS)
 
 
-@instruction_unit
-def compute(m: Record, w: Record, i: Record, mask: int) -> int:
+@pasted
+def compute(m: Record, w: Record, i: Record, mask: int) -> None:
     """All 32 lanes compute; the mask decides which of them keep the result."""
     result = new_lanes()
     each_lane(i.op, result, i, row(m, w, i.a), row(m, w, i.b), row(m, w, i.c), row(m, w, i.e))
     write_back(row(m, w, i.d), result, i.keep, mask)
-    return Status.RUNNING.value
 
 
 @instruction_unit
@@ -44,7 +43,7 @@ def read_special(m: Record, w: Record, i: Record, mask: int) -> int:
     return Status.RUNNING.value
 
 
-@inline
+@pasted
 def step(m: Record, w: Record) -> int:
     i, counters, mask = m.code[w.pc], m.counters[w.pc], w.mask
     counters.issued += 1

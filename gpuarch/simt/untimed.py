@@ -4,9 +4,11 @@ A slot's clock counts ticks, in each of which every warp may issue one instructi
 goes next. `run` can return at any step and be called again, because the machine's `turn_*` fields hold its place.
 """
 
-from gpuarch._jit import Record, inline
+import numba
+
+from gpuarch._jit import Record, inline, unit
 from gpuarch.simt.dispatch import earliest_slot, finish_block
-from gpuarch.simt.state import Status, machine_at
+from gpuarch.simt.state import MACHINE_TYPE, WARP, Status, machine_at
 from gpuarch.simt.step import step
 
 TURN = 1000  # instructions after which a warp gives up its turn, when it next goes round a loop
@@ -14,16 +16,19 @@ BREATH = 1_000_000  # instructions after which even a sweep returns
 ROUNDS = 32  # barriers that a block may pass in one turn
 
 
-@inline
-def warp_turn(m: Record, w: Record) -> int:
-    is_traced = m.slots[w.slot].block == m.traced_block and m.traced_warps >> min(w.index, 63) & 1 != 0
-    while not (w.stalled or m.turn_over):
+@unit(MACHINE_TYPE, numba.from_dtype(WARP), numba.int64)
+def warp_turn(m: Record, w: Record, just_one: int) -> int:
+    """This holds the engine's one copy of the step, so the timed run asks for `just_one` instruction."""
+    is_traced = not just_one and m.slots[w.slot].block == m.traced_block and m.traced_warps >> min(w.index, 63) & 1 != 0
+    while just_one or not (w.stalled or m.turn_over):
         if is_traced:
             m.announced = not m.announced
             if m.announced:
                 return Status.BEFORE_STEP.value
         status = step(m, w)
         m.issued += 1
+        if just_one:
+            return status
         m.turn_issued += 1
         m.turn_over = m.waiting or (m.turn_issued >= TURN and w.pc <= m.last_pc) or m.turn_issued >= 100 * TURN
         if status or is_traced:
@@ -38,7 +43,7 @@ def block_turn(m: Record) -> int:
     while True:
         while m.turn_warp < m.warps_per_block:
             m.last_warp = m.turn_slot * m.warps_per_block + m.turn_warp
-            status = warp_turn(m, m.warps[m.last_warp])
+            status = warp_turn(m, m.warps[m.last_warp], False)
             if status:
                 return status
             m.turn_rounds = ROUNDS if m.turn_over else m.turn_rounds

@@ -1,6 +1,6 @@
 """The timed run: blocks are dispatched, and the SMs advance together in short windows, skipping idle time."""
 
-from gpuarch._jit import Record, inline
+from gpuarch._jit import Record, inline, prefetch, starting_at
 from gpuarch.simt.dispatch import start_block
 from gpuarch.simt.state import Status, machine_at
 from gpuarch.timing.caches import preload
@@ -38,6 +38,21 @@ def next_scheduler(t: Record) -> int:
     return first
 
 
+@inline
+def fetch_ahead(t: Record, m: Record, sm: int) -> None:
+    """A whole chip does not fit this computer's cache, so ask early for the warps that may issue in this window."""
+    places = t.schedulers * t.warps_per_scheduler
+    for place in range(sm * places, (sm + 1) * places):
+        if t.waiting[place].ready < t.clocks[0].window + WINDOW:
+            first, i = t.warp_at[place] * t.registers, m.code[t.waiting[place].pc]
+            prefetch(m.warps[t.warp_at[place]])
+            for register in range(first, first + min(t.registers, 32), 4):
+                prefetch(t.scoreboard[register])
+            for operand in (i.a, i.b, i.c, i.d, i.items[0]):
+                for lane in range(0, 32 if operand > 0 else 0, 8):
+                    prefetch(starting_at(m.rows, 32 * (first + operand) + lane))
+
+
 def run(machine: int, timing: int) -> int:
     m, t = machine_at(machine), timing_at(timing)
     c = t.clocks[0]
@@ -50,6 +65,8 @@ def run(machine: int, timing: int) -> int:
             return Status.RUNNING.value
         while t.next_sm < t.sm_count:
             sm = t.sms[t.next_sm]
+            if sm.wake < c.window + WINDOW:
+                fetch_ahead(t, m, t.next_sm)
             while sm.wake < c.window + WINDOW:
                 first = next_scheduler(t)
                 sm.wake = t.scheduler[first].wake

@@ -2,24 +2,19 @@
 
 import numpy as np
 
-from gpuarch._jit import Record, inline, jit, lowest_bit
+from gpuarch._jit import Record, as_f64, f64_bits, inline, jit, lowest_bit, new_lanes
 from gpuarch.ptx.isa import REGION_BITS, Copying, Op, Space
 from gpuarch.simt.dispatch import finish_block
-from gpuarch.simt.state import GROUPS, Status, instruction_unit
-from gpuarch.simt.step import step
+from gpuarch.simt.state import GROUPS, Status
+from gpuarch.simt.untimed import warp_turn
 from gpuarch.timing.caches import forget_l1
 from gpuarch.timing.requests import constant_access, global_access, shared_access, texture_access, use_l1
 from gpuarch.timing.state import NEVER, Pipe, Stall, timed_unit
 
 RELEASE_INTERVAL = 2  # cycles between the warps that a barrier lets go
+PIPES = len(Pipe)
+PLACES = 1 << 16  # a warp's place goes in the last bits of its time, so that one minimum finds both
 QUEUE = 16  # assumed: the cycles of work that may wait for L1 before schedulers hold back
-
-
-@instruction_unit
-def counted_step(m: Record, w: Record, i: Record, _: int) -> int:
-    status = step(m, w)
-    m.issued += 1
-    return status
 
 
 @jit
@@ -79,11 +74,11 @@ def look_ahead(t: Record, m: Record, number: int, reason: int, earliest: float) 
         if cost.count:
             if waiting.lanes and waiting.lanes != w.mask:
                 earliest, reason = earliest + t.clocks[0].reconvergence_latency, Stall.BRANCH.value
-            waiting.ready, waiting.pipe = max(ready, earliest), cost.pipe
+            waiting.ready, waiting.pipe, waiting.pc = max(ready, earliest), cost.pipe, w.pc
             waiting.reason = cause if ready > earliest else reason
             break
         promise(t, number, i.d, ready, cause)
-        counted_step(m, w, i, 0)
+        warp_turn(m, w, True)
     return Status.RUNNING.value
 
 
@@ -197,20 +192,20 @@ def occupy(t: Record, m: Record, scheduler: Record, sm: int, passes: int, now: f
 
 
 @timed_unit
-def issue(t: Record, m: Record, sm: int, place: int, now: float) -> int:
-    number, waiting, scheduler = t.warp_at[place], t.waiting[place], t.scheduler[place // t.warps_per_scheduler]
+def issue(t: Record, m: Record, which: int, place: int, now: float) -> int:
+    number, waiting, scheduler, sm = t.warp_at[place], t.waiting[place], t.scheduler[which], t.next_sm
     w, pc = m.warps[number], m.warps[number].pc
     i, cost, counters, lanes = m.code[pc], t.costs[pc], m.counters[pc], w.mask
     explain_wait(t, scheduler, sm, waiting, cost, now)
     m.last_warp, passes, splits = number, passes_so_far(counters), counters.split
-    status = counted_step(m, w, i, 0)
+    status = warp_turn(m, w, True)
     if status > Status.PRINT:
         return status
     occupy(t, m, scheduler, sm, passes_so_far(counters) - passes, now)
     if sm == t.logged_sm and t.logged < t.log_limit and cost.count >= 1:
         entry = t.log[t.logged]
         entry.cycle, entry.pc, entry.lanes, entry.block, entry.warp = now, pc, lanes, m.slots[w.slot].block, w.index
-        entry.scheduler = place // t.warps_per_scheduler % t.schedulers
+        entry.scheduler = which % t.schedulers
         t.logged += 1
     scheduler.issued += cost.count
 
@@ -234,33 +229,43 @@ def issue(t: Record, m: Record, sm: int, place: int, now: float) -> int:
         waiting.ready = NEVER
         after_barrier_or_exit(t, m, number, now)
     elif status == Status.PRINT:  # no looking ahead: the host has yet to read its operands
-        waiting.ready, waiting.pipe = earliest, Pipe.CONTROL.value
+        waiting.ready, waiting.pipe, waiting.pc = earliest, Pipe.CONTROL.value, w.pc
     else:
         look_ahead(t, m, number, reason, earliest)
     return status
 
 
-@jit
+@inline
+def choose(t: Record, which: int, sm: Record, now: float) -> tuple[int, float]:
+    """The place of the warp to issue from, or -1, and the soonest that any can. This loop is the model's busiest,
+    so it has no branches: times are compared as the integers that their bits spell, which are in the same order.
+    """
+    free, first, clock = new_lanes(), which * t.warps_per_scheduler, f64_bits(now)
+    for pipe in range(PIPES):
+        free[pipe] = f64_bits(pipe_ready(t.scheduler[which], sm, pipe))
+    soonest = oldest = f64_bits(NEVER)
+    for place in range(t.warps_per_scheduler):
+        waiting = t.waiting[first + place]
+        ready, since = max(f64_bits(waiting.ready), free[waiting.pipe]), f64_bits(waiting.since)
+        age = (-PLACES if since == clock else since & -PLACES) | place
+        soonest, oldest = min(soonest, ready), min(oldest, age if ready <= clock else f64_bits(NEVER))
+    return first + oldest % PLACES if soonest <= clock else -1, as_f64(soonest)
+
+
+@inline
 def take_turn(t: Record, m: Record, which: int) -> int:
     """Issue from the warp that has just issued if it can go on, or else from the one that has waited longest."""
-    scheduler, sm = t.scheduler[which], which // t.schedulers
-    now, chosen, soonest, oldest = scheduler.wake, -1, NEVER, NEVER
-    for place in range(which * t.warps_per_scheduler, (which + 1) * t.warps_per_scheduler):
-        waiting = t.waiting[place]
-        if waiting.ready < NEVER:
-            ready = max(waiting.ready, pipe_ready(scheduler, t.sms[sm], waiting.pipe))
-            soonest = min(soonest, ready)
-            age = -1.0 if waiting.since == now else waiting.since
-            if ready <= now and age < oldest:
-                chosen, oldest = place, age
+    scheduler, sm = t.scheduler[which], t.next_sm
+    now = scheduler.wake
+    chosen, soonest = choose(t, which, t.sms[sm], now)
     if chosen < 0:
         scheduler.wake = np.ceil(soonest)
         return Status.RUNNING.value
-    count, waiting = t.costs[m.warps[t.warp_at[chosen]].pc].count, t.waiting[chosen]
-    status = issue(t, m, sm, chosen, now)
+    count, waiting = t.costs[t.waiting[chosen].pc].count, t.waiting[chosen]
+    status = issue(t, m, which, chosen, now)
     scheduler.free = now + count
     if not status and max(waiting.ready, pipe_ready(scheduler, t.sms[sm], waiting.pipe)) <= now:  # a dual issue
-        scheduler.free = now + t.costs[m.warps[t.warp_at[chosen]].pc].count
-        status = issue(t, m, sm, chosen, now)
+        scheduler.free = now + t.costs[t.waiting[chosen].pc].count
+        status = issue(t, m, which, chosen, now)
     scheduler.wake = scheduler.free
     return status

@@ -57,7 +57,7 @@ def _record(reals: str, integers: str = "", **arrays: int) -> np.dtype:
 # A short `if` is predicated: its branch costs nothing, but `skipped` instructions issue even when no lane needs them.
 COST = _record("count hold latency skipped", "pipe holds_warp is_predicated merged_bytes", stalls=len(Stall))
 COPIES = _record("open", "committed", groups=GROUPS)  # for each warp, when its asynchronous copies land
-WAITING = _record("ready since", "pipe reason lanes")  # for each warp, about its next instruction
+WAITING = _record("ready since", "pipe reason lanes pc")  # for each warp, about its next instruction
 RESULT = _record("ready", "reason")  # the scoreboard: one for each of a warp's registers
 SCHEDULER = _record("wake free issued used_memory", pipe_free=len(Pipe), pipe_busy=len(Pipe))
 SM = _record("wake end l1_free port_free l1_busy port_busy")
