@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from gpuarch.errors import LaunchError
 from gpuarch.hardware import GPU
 from gpuarch.memory.cache import LINE, LINE_BYTES, Priority
 from gpuarch.memory.channels import SERVER, rates
@@ -14,6 +15,7 @@ from gpuarch.runtime.build import engine
 from gpuarch.runtime.l2 import L2, Window
 from gpuarch.runtime.machine import Machine, new_record
 from gpuarch.timing import state
+from gpuarch.timing.issue import PLACES
 
 
 class Timing:
@@ -22,6 +24,8 @@ class Timing:
         self.machine, self._l2, sm_count = machine, l2, min(gpu.sm_count, slots)
         position = machine.warps["slot"] // sm_count * machine.warps_per_block + machine.warps["index"]  # in its SM
         each = int(position.max()) // gpu.schedulers + 1
+        if each > PLACES:
+            raise LaunchError(f"{each:,} warps for one scheduler are too many to time.", "Pass timing=False.")
         scheduler = machine.warps["slot"] % sm_count * gpu.schedulers + position % gpu.schedulers
         place_of, places = scheduler * each + position // gpu.schedulers, sm_count * gpu.schedulers * each
         levels, channels = _levels(gpu, l1_bytes, sm_count), rates(gpu).channels

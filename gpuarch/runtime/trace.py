@@ -17,7 +17,7 @@ class Trace:
     gpu: GPU
     steps: list[Step]
     truncated: bool  # the warps took more steps than the limit
-    source: list[Location]  # the kernel's Python lines; empty for loaded PTX
+    source: list[Location]  # the kernel's lines of Python or C++; empty for loaded PTX
     ptx: str
     launch: Launch | None  # None if the launch did not finish
     error: KernelError | None  # the fault, deadlock or instruction limit that stopped it

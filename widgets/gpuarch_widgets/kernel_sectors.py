@@ -9,7 +9,7 @@ from gpuarch import GPU, Trace
 from gpuarch.runtime.tracing import Step
 from gpuarch_widgets.controls import slider, step_buttons
 from gpuarch_widgets.lab import Lab, View
-from gpuarch_widgets.listing import ROW, draw_listing, ptx_rows, python_rows
+from gpuarch_widgets.listing import ROW, draw_listing, language_of, ptx_rows, python_rows
 from gpuarch_widgets.palette import FOCUS, MEMORY, PANEL
 from gpuarch_widgets.picture import Picture, shortened
 from gpuarch_widgets.sector_map import HEIGHT, WIDTH, Request, counted, draw_request
@@ -45,7 +45,9 @@ def kernel_sectors(kernel: Any, launch: Callable[..., Sequence[Any]], gpu: str |
         top = ROWS * ROW + 40
         picture = Picture(WIDTH, top + HEIGHT, "A kernel's source, and its lanes wired to sectors. " + caption)
         if trace.source:
-            draw_listing(picture, (2, 0, LIST_X - 22), "Python", python_rows(trace.source), ROWS, step.location)
+            draw_listing(
+                picture, (2, 0, LIST_X - 22), language_of(trace), python_rows(trace.source), ROWS, step.location
+            )
         else:
             draw_listing(picture, (2, 0, LIST_X - 22), "PTX", ptx_rows(trace.ptx), ROWS, step.ptx_line)
         _draw_list(picture, found, position.value - 1)

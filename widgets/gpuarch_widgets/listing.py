@@ -57,6 +57,10 @@ def rows_with_ends(source: Sequence[Location]) -> list[Row]:
     return rows + ends[::-1]
 
 
+def language_of(trace: Trace) -> str:
+    return "CUDA C++" if any("__global__" in line.text for line in trace.source) else "Python"
+
+
 def python_rows(source: Sequence[Location]) -> list[Row]:
     """A trace's source, keyed by Location, without blank lines or a common indent."""
     lines = [line for line in source if line.text.strip()]

@@ -11,7 +11,16 @@ from gpuarch.runtime.tracing import Step
 from gpuarch_widgets import controls
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import has
-from gpuarch_widgets.listing import ROW, draw_listing, lines_beside, place_of, ptx_rows, rows_with_ends, short_ptx
+from gpuarch_widgets.listing import (
+    ROW,
+    draw_listing,
+    language_of,
+    lines_beside,
+    place_of,
+    ptx_rows,
+    rows_with_ends,
+    short_ptx,
+)
 from gpuarch_widgets.palette import FAINT_INK, INK, MEMORY
 from gpuarch_widgets.picture import Picture, shortened
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -84,7 +93,9 @@ def draw_thread(trace: Trace, steps: list[Step], lane: int, alt: str) -> Picture
     same_line = lines_beside(trace, now)
 
     picture = Picture(WIDTH, visible * ROW + 30, alt)
-    draw_listing(picture, (2, 0, PTX_X - 12), "Python", python, min(visible, len(python)), place_of(trace, now))
+    draw_listing(
+        picture, (2, 0, PTX_X - 12), language_of(trace), python, min(visible, len(python)), place_of(trace, now)
+    )
     draw_listing(picture, (PTX_X, 0, VALUES_X - PTX_X - 10), "PTX", window, visible, now.ptx_line, related=same_line)
     picture.text(VALUES_X, 9, "In this thread", bold=True)
     latest = {step.ptx_line: step for step in steps}

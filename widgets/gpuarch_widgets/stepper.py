@@ -13,7 +13,17 @@ from gpuarch.runtime.tracing import Path, Pointer, Step
 from gpuarch_widgets import controls
 from gpuarch_widgets.lab import Lab, View
 from gpuarch_widgets.lanes import ABSENT, PREDICATED_OFF, RUNS, WAITS, draw_lane_numbers, draw_lanes, has, masked
-from gpuarch_widgets.listing import ROW, End, draw_listing, lines_beside, place_of, ptx_rows, rows_with_ends, short_ptx
+from gpuarch_widgets.listing import (
+    ROW,
+    End,
+    draw_listing,
+    language_of,
+    lines_beside,
+    place_of,
+    ptx_rows,
+    rows_with_ends,
+    short_ptx,
+)
 from gpuarch_widgets.palette import FAINT_INK, SYNC
 from gpuarch_widgets.picture import Picture, shortened
 from gpuarch_widgets.tracing import checked_kernel, traced
@@ -70,7 +80,7 @@ def draw_step(trace: Trace, index: int) -> Picture:
     waiting, ptx_x = step.paths[1:], 560 if trace.source else 2
     if trace.source:
         rows, places = rows_with_ends(trace.source), [place_of(trace, path) for path in waiting]
-        draw_listing(picture, (2, 0, 546), "Python", rows, CODE_ROWS, place_of(trace, step), places)
+        draw_listing(picture, (2, 0, 546), language_of(trace), rows, CODE_ROWS, place_of(trace, step), places)
     same_line = lines_beside(trace, step)
     frame, marks = (ptx_x, 0, WIDTH - ptx_x - 2), [path.ptx_line for path in waiting]
     draw_listing(picture, frame, "PTX", ptx_rows(trace.ptx), CODE_ROWS, step.ptx_line, marks, same_line)
