@@ -1,5 +1,6 @@
 """A real JupyterLab on a temporary copy of some notebooks, driven by headless Chromium."""
 
+import itertools
 import os
 import secrets
 import shutil
@@ -9,9 +10,10 @@ import sys
 import tempfile
 import time
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
@@ -19,6 +21,7 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 NOTEBOOK = "window.jupyterapp.shell.currentWidget"
 SCROLLER = "document.querySelector('.jp-Notebook .jp-WindowedPanel-outer')"
 LABS = ".jp-OutputArea-output:has(.gpuarch-lab)"
+IS_ALIVE = "c => !c.model.getMetadata('tags')?.includes('lab') || c.node.querySelector('.gpuarch-lab :is(svg, img)')"
 LABEL = "e => (e.closest('.jupyter-widgets').querySelector('label') ?? e).textContent"
 RIGHT, LEFT, UP, DOWN = ["ArrowRight"], ["ArrowLeft"], ["ArrowUp"], ["ArrowDown"]
 KEYS = {  # for each kind of control, keys to try, and the keys that undo them
@@ -104,17 +107,24 @@ def run_all(page):
     page.wait_for_function(
         "[...document.querySelectorAll('.jp-Cell')].every(cell => !cell.textContent.includes('Loading widget...'))"
     )
+    with suppress(PlaywrightError):  # `errors` names any that never appears
+        page.wait_for_function(f"{NOTEBOOK}.content.widgets.every({IS_ALIVE})", timeout=20_000)
 
 
 def each_slide(page):
-    """Present the notebook, and yield each slide's number while it is showing."""
+    """Present the notebook by pressing keys, and yield each slide's number once all of it is showing."""
     kinds = page.evaluate(f"{NOTEBOOK}.content.widgets.map(cell => cell.model.getMetadata('slideshow')?.slide_type)")
+    shown = [index for index, kind in enumerate(kinds) if kind in ("slide", "fragment")]
     page.evaluate(f"{NOTEBOOK}.content.activeCellIndex = 0")
     command(page, "deck:start")
-    for number, index in enumerate((i for i, kind in enumerate(kinds) if kind == "slide"), 1):
-        page.evaluate(f"{NOTEBOOK}.content.activeCellIndex = {index}")
-        page.wait_for_timeout(250)
-        yield number
+    for index, following in itertools.pairwise([*shown, None]):
+        page.wait_for_function(f"{NOTEBOOK}.content.activeCellIndex === {index}", timeout=20_000)
+        if following is None or kinds[following] == "slide":
+            page.wait_for_timeout(120)
+            yield kinds[: index + 1].count("slide")
+            if page.evaluate("!!document.activeElement.closest('.jp-OutputArea')"):
+                page.evaluate("document.activeElement.blur()")
+        page.keyboard.press("ArrowRight")
     command(page, "deck:stop")
 
 
@@ -124,7 +134,7 @@ def errors(page):
         f"""{NOTEBOOK}.content.widgets.flatMap((cell, index) => {{
             const tags = cell.model.getMetadata('tags') ?? [], outputs = cell.model.outputs?.toJSON() ?? [];
             const bad = outputs.filter(o => o.output_type === 'error' && !tags.includes('raises-exception'));
-            const dead = tags.includes('lab') && !cell.node.querySelector('.gpuarch-lab :is(svg, img)');
+            const dead = !({IS_ALIVE})(cell);
             return [...bad.map(o => `cell ${{index}}: ${{o.evalue}}`), ...dead ? [`cell ${{index}}: a dead lab`] : []];
         }})"""
     )
@@ -156,8 +166,8 @@ def _settle(page):
     )
 
 
-def responds(page, lab, control):
-    """Whether the Tab key can reach a control, and other keys then change its lab. The control is put back."""
+def responds(page, lab, control, put_back=True):
+    """Whether the Tab key can reach a control, and other keys then change its lab."""
     if control.evaluate("e => e.tabIndex < 0"):
         return False
     screen = lab.locator(".gpuarch-lab")
@@ -167,19 +177,30 @@ def responds(page, lab, control):
         for key in keys:
             page.keyboard.press(key)
         _settle(page)
+        if not lab.evaluate("e => e.contains(document.activeElement) || document.activeElement === document.body"):
+            return False  # JupyterLab took the key
         if screen.inner_html() != before:
-            for key in back:
+            for key in back * put_back:
                 page.keyboard.press(key)
             _settle(page)
             return True
     return False
 
 
+def controls(lab):
+    return lab.locator(f":is({', '.join(KEYS)}):visible:not(:disabled)").all()
+
+
 def dead_controls(page):
-    """The controls, of any lab, that the keyboard cannot work."""
+    """The controls, of any lab, that the keyboard cannot work. One such as Back may need another to move first."""
+
+    def works(lab, control):
+        others = (other for other in controls(lab) if responds(page, lab, other, put_back=False))
+        return responds(page, lab, control) or any(responds(page, lab, control) for _ in others)
+
     return [
         f"lab {number}: {control.evaluate(LABEL)}"
         for number, lab in enumerate(page.locator(LABS).all(), 1)
-        for control in lab.locator(f":is({', '.join(KEYS)}):visible:not(:disabled)").all()
-        if not responds(page, lab, control)
+        for control in controls(lab)
+        if not works(lab, control)
     ]

@@ -71,10 +71,17 @@ class Statements(Expressions):
     # Assignment
 
     def visit_Assign(self, node: ast.Assign) -> None:
-        self.e.name_hint = getattr(node.targets[0], "id", "array")
-        value = self.visit(node.value)
+        value = self._named(node.targets[0], node.value)
         for target in node.targets:
             self.assign(target, value)
+
+    def _named(self, target: ast.expr, node: ast.expr) -> Value:
+        """A value, in which any new array takes its target's name for use in messages."""
+        if isinstance(target, ast.Tuple) and isinstance(node, ast.Tuple) and len(target.elts) == len(node.elts):
+            if not any(isinstance(item, ast.Starred) for item in node.elts):
+                return Tuple(tuple(map(self._named, target.elts, node.elts)))
+        self.e.name_hint = getattr(target, "id", "array")
+        return self.visit(node)
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> None:
         if node.value:

@@ -22,8 +22,9 @@ def tags(cell: NotebookNode) -> list[str]:
     return cell.metadata.get("tags", [])
 
 
-def slide_type(cell: NotebookNode) -> str | None:
-    return "slide" if "slide" in tags(cell) else None if "on-slide" in tags(cell) else "skip"
+def slide_type(cell: NotebookNode) -> str:
+    """The deck stops at every cell of a slide, so each is a fragment, which appears then."""
+    return "slide" if "slide" in tags(cell) else "fragment" if "on-slide" in tags(cell) else "skip"
 
 
 def without_solutions(notebook: NotebookNode) -> NotebookNode:

@@ -125,6 +125,8 @@ def launches_of(workload: Workload, gpu: GPU) -> tuple[Launch, ...]:
 
 def rate(workload: Workload, gpu: GPU | str) -> float:
     """Pieces of work a second, when every SM runs its own piece with its share of L2 and DRAM."""
+    if not callable(workload):
+        raise TypeError(f"The workload is a function that makes launches, like WORKLOADS['stream'], not {workload!r}.")
     gpu = hardware.gpu(gpu)
     return gpu.sm_count / sum(launch.seconds or 0 for launch in launches_of(workload, gpu.scaled(1)))
 

@@ -10,34 +10,31 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 CHAPTER = "03-warps-and-divergence.ipynb"
-SLIDE_FITS = "(() => { const e = document.querySelector('.jp-Notebook .jp-WindowedPanel-outer');"
-SLIDE_FITS += "return e.scrollTop === 0 && e.scrollHeight <= e.clientHeight + 1 && e.clientHeight <= 720 })()"
+PAGES = [path.name for path in sorted(ROOT.glob("book/*.ipynb")) if '"lab"' in path.read_text(encoding="utf-8")]
+in_a_browser = pytest.mark.skipif(not jupyter_lab.CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
 
 
-def nudge(page, cell):
-    """Press a key on a lab's first slider, and wait for its picture to change."""
-    picture = cell.locator(".gpuarch-lab svg")
-    before = picture.inner_html()
-    cell.locator(".noUi-handle").first.press("ArrowLeft")
-    page.wait_for_function(
-        "([lab, before]) => lab.querySelector('svg').innerHTML !== before",
-        arg=[cell.locator(".gpuarch-lab").element_handle(), before],
-    )
-    return picture.inner_html() != before
+@pytest.fixture(scope="module")
+def url():
+    with jupyter_lab.serving() as (_, url):
+        yield url
 
 
-@pytest.mark.skipif(not jupyter_lab.CHROMIUM and not os.environ.get("CI"), reason="Chromium is not installed")
-def test_a_slider_changes_the_picture_in_jupyterlab_and_on_a_slide():
-    with jupyter_lab.serving() as (_, url), jupyter_lab.browsing(url.format(f"lab/tree/{CHAPTER}")) as page:
+@in_a_browser
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_runs_its_labs_answer_the_keyboard_and_its_slides_fit(url, name):
+    with jupyter_lab.browsing(url.format(f"lab/workspaces/{Path(name).stem}/tree/{name}")) as page:
         jupyter_lab.run_all(page)
-        assert not page.locator("[data-mime-type='application/vnd.jupyter.error']").count()
-        assert nudge(page, page.locator(".jp-Cell:has(.gpuarch-lab)").first)
-        live = 0
+        assert not jupyter_lab.errors(page)
+        live, tall = [], {}
         for number in jupyter_lab.each_slide(page):
-            assert page.evaluate(SLIDE_FITS), f"slide {number} overflows"
-            if not live and (cell := page.locator(".jp-Cell.jp-mod-active:has(.gpuarch-lab)")).count():
-                live += nudge(page, cell)
-        assert live
+            tall[number], lab = jupyter_lab.overflow(page), page.locator(f"{jupyter_lab.LABS}:visible").first
+            if lab.count() and not any(live):
+                live.append(jupyter_lab.responds(page, lab, jupyter_lab.controls(lab)[0]))
+        assert not {number: pixels for number, pixels in tall.items() if pixels}, "these slides overflow"
+        assert any(live) or not tall, "no lab is live on a slide"
+        assert not jupyter_lab.dead_controls(page)
+        page.evaluate(f"{jupyter_lab.NOTEBOOK}.sessionContext.shutdown()")
 
 
 def test_changing_one_number_in_a_stored_output_fails_nbval(tmp_path):

@@ -130,3 +130,9 @@ def test_removing_any_needed_barrier_is_caught(seed):
     del lines[rng.choice([n for n, line in enumerate(lines) if "sync" in line])]
     with pytest.raises(RaceError):
         run("\n".join(lines), gpu)
+
+
+def test_an_array_made_in_a_tuple_is_reported_by_its_name():
+    kernel = kernel_of("tile, t = cuda.shared.array(32, int64), cuda.threadIdx.x\na[t] = tile[t]")
+    with pytest.raises(UnwrittenError, match=r"of tile\b"), gpuarch.profile(timing=False, check=True):
+        kernel[1, 32](np.zeros(32))

@@ -5,7 +5,7 @@ import pytest
 from support import kernel_of
 
 import gpuarch
-from gpuarch_widgets import Lab, Picture, Table, View, slider, warp_stepper
+from gpuarch_widgets import Lab, Picture, Table, View, choice, slider, warp_stepper
 
 
 def test_a_readers_text_stays_text_and_their_arrays_stay_as_they_were():
@@ -36,3 +36,9 @@ def test_an_impossible_setting_is_a_sentence_and_the_lab_recovers():
 )
 def test_the_stepper_explains_a_kernel_that_goes_wrong(body, words):
     assert words in repr(warp_stepper(kernel_of(body), 1, 32, np.zeros(4)).set(step=1000, optimise=False))
+
+
+def test_a_menu_can_be_set_by_its_label():
+    gpus = {name: gpuarch.gpu(name) for name in ("V100", "A100")}
+    lab = Lab(lambda gpu: View(Picture(1, 1, "a dot"), f"{gpu.sm_count} SMs"), gpu=choice("GPU", gpus))
+    assert repr(lab.set(gpu="A100")) == "108 SMs" and repr(lab.set(gpu=gpus["V100"])) == "80 SMs"

@@ -43,11 +43,14 @@ class Lab:
         self._redraw()
 
     def set(self, **values: Any) -> "Lab":
-        """Move controls from code."""
+        """Move controls from code. A menu takes one of its values, or the label of one."""
         for name, value in values.items():
             if name not in self.controls:
                 raise ValueError(f"This lab has no control {name!r}. It has {', '.join(self.controls)}.")
-            self.controls[name].value = value
+            control = self.controls[name]
+            labelled = dict(getattr(control, "_options_full", ()))
+            is_label = isinstance(value, str) and value not in labelled.values()
+            control.value = labelled.get(value, value) if is_label else value
         return self
 
     def _redraw(self, _change: Any = None) -> None:

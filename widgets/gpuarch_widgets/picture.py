@@ -85,7 +85,7 @@ class Picture:
         for fill, symbol, meaning in entries:
             self.box(x, y - 8, 18, 16, fill, symbol, size=12)
             self.text(x + 24, y, meaning, size=13)
-            x += 46 + 6.3 * len(meaning)
+            x += 46 + 6.3 * len(meaning) + 4 * meaning.count("m")
 
     def html(self) -> str:
         """Inline SVG, which follows the theme."""
