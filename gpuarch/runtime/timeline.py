@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from gpuarch.errors import Location
 from gpuarch.hardware import GPU
 from gpuarch.memory.request import checked_count
@@ -73,22 +71,23 @@ def timeline(
         raise ValueError("Nothing was launched. Call it as timeline(kernel[blocks, threads], *arguments).")
     timing = timings[-1]
     log = timing.tables["log"][: timing.fields["logged"]]
-    issues = [_issue(timing, entry, float(log["cycle"][0])) for entry in log[:limit]]
+    entries = [dict(zip(log.dtype.names or (), entry, strict=True)) for entry in log[:limit].tolist()]
+    issues = [_issue(timing, entry, entries[0]["cycle"]) for entry in entries]
     return Timeline(timing.machine.gpu, issues, len(log) > limit, launches[-1])
 
 
-def _issue(timing: Timing, entry: np.void, origin: float) -> Issue:
-    program, pc, pipe = timing.machine.program, int(entry["pc"]), Pipe(int(entry["pipe"]))
-    at = {name: max(round(float(entry[name]) - origin, 2), 0.0) for name in (entry.dtype.names or ())[:7]}
+def _issue(timing: Timing, entry: dict[str, Any], origin: float) -> Issue:
+    program, pc, pipe = timing.machine.program, entry["pc"], Pipe(entry["pipe"])
+    at = {name: max(round(time - origin, 2), 0.0) for name, time in entry.items() if isinstance(time, float)}
     blocked = Stall.MEMORY_QUEUE if pipe == Pipe.MEMORY else Stall.BUSY_PIPE
-    spans = [(Stall(int(entry["reason"])), "since", "ready"), (blocked, "ready", "unblocked")]
+    spans = [(Stall(entry["reason"]), "since", "ready"), (blocked, "ready", "unblocked")]
     spans += [(Stall.NOT_SELECTED, "unblocked", "cycle")]
     return Issue(
         cycle=at["cycle"],
-        scheduler=int(entry["scheduler"]),
-        block=int(entry["block"]),
-        warp=int(entry["warp"]),
-        lanes=int(entry["lanes"]),
+        scheduler=entry["scheduler"],
+        block=entry["block"],
+        warp=entry["warp"],
+        lanes=entry["lanes"],
         instruction=" ".join(program.module.lines[program.ptx_line(pc) - 1].split()),
         location=program.location(pc),
         slots=float(timing.tables["costs"]["count"][pc]),

@@ -2,6 +2,7 @@
 
 import struct
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -67,6 +68,7 @@ class Tracer:
                 f"blocks of {machine.warps_per_block} warps, numbered from 0."
             )
         self.machine, self.listing, self.ptx = machine, listing, "\n".join(machine.program.module.lines)
+        self._read, self._point = cache(self._readable), cache(self._pointer)  # lanes and loops repeat their values
         machine.fields["traced_block"], machine.fields["traced_warps"] = (
             self.block,
             sum(1 << w for w in set(self.warps)),
@@ -94,10 +96,10 @@ class Tracer:
         if register or operation.op == Op.STORE:
             row = program.slots[register] if register else program.code[pc]["items"][0]
             bits = program.register_bits[register] if register else operation.fields["bits"]
-            values = [self._readable(value, bits, opcode) for value in machine.operand(warp, row).tolist()]
+            values = [self._read(value, bits, opcode) for value in machine.operand(warp, row).tolist()]
         addresses: list[Pointer | None] = [None] * 32
         if operation.op in (Op.LOAD, Op.STORE, Op.ATOMIC):
-            addresses = [self._pointer(value, operation.fields["space"]) for value in machine.addresses[:32].tolist()]
+            addresses = [self._point(value, operation.fields["space"]) for value in machine.addresses[:32].tolist()]
         step = Step(
             warp=int(before["index"]),
             ptx_line=line,
@@ -125,8 +127,9 @@ class Tracer:
             stack = zip(w["stack_mask"][: w["depth"]] & w["live"], w["stack_pc"], w["stack_join"], strict=False)
             return running, *reversed([path(lanes, pc, "ready", join) for lanes, pc, join in stack if lanes])
         groups: dict[tuple[int, int], int] = {}
-        for lane in range(32):
-            if (w["live"] & ~w["mask"]) >> lane & 1:
+        parked = int(w["live"] & ~w["mask"])
+        for lane in range(parked.bit_length()):
+            if parked >> lane & 1:
                 state = next(
                     (n for n, name in ((4, "at_barrier"), (3, "meeting"), (2, "yielded")) if w[name] >> lane & 1), 1
                 )
