@@ -10,11 +10,12 @@ from gpuarch.errors import CompileError, Location
 FILE = "kernel.cu"
 _INTEGERS = "".join(f"using cuda::std::{u}int{bits}_t;" for u in ("", "u") for bits in (8, 16, 32, 64, "ptr"))
 # NVRTC has printf, assert and the maths built in, and none of the host's headers that usually declare them.
-HEADERS = dict.fromkeys("stdio.h cstdio stdlib.h cstdlib math.h cmath assert.h cassert cuda_runtime.h".split(), "")
+HEADERS = dict.fromkeys("stdio.h cstdio stdlib.h cstdlib math.h cmath assert.h cassert".split(), "")
+HEADERS |= dict.fromkeys(["cuda.h", "cuda_runtime.h", "cuda_runtime_api.h", "device_launch_parameters.h"], "")
 HEADERS |= dict.fromkeys(["stdint.h", "cstdint"], f"#pragma once\n#include <cuda/std/cstdint>\n{_INTEGERS}")
 HEADERS |= dict.fromkeys(["float.h", "cfloat"], "#include <cuda/std/cfloat>")
 HEADERS |= dict.fromkeys(["limits.h", "climits"], "#include <cuda/std/climits>")
-DEVICE_ONLY = "Keep only the device code. Launch it from Python, as kernel[blocks, threads](arguments)."
+DEVICE_ONLY = "Mark each helper __device__, and keep only the device code. Launch from Python: kernel[blocks, threads]."
 
 
 class Compiled(NamedTuple):

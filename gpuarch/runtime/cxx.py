@@ -4,30 +4,20 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpuarch.compiler import nvrtc
-from gpuarch.errors import CompileError, LaunchError, Location, did_you_mean
+from gpuarch.errors import CompileError, KernelError, LaunchError, Location, did_you_mean
 from gpuarch.ptx.parse import parse
-from gpuarch.runtime import session
+from gpuarch.runtime import cxx_words, session
 from gpuarch.runtime.configuration import USAGE, Preferences
+from gpuarch.runtime.device_array import DeviceArray
 from gpuarch.runtime.loaded import PtxKernel, kernel_of
 
 OLDEST, AMPERE = 75, 80  # NVRTC knows nothing before 7.5, and the engine no instruction that came after 8.0
-ELEMENTS = {"float": "f4", "double": "f8", "half": "f2", "__half": "f2", "short": "i2", "int": "i4", "long long": "i8"}
-ELEMENTS |= {f"{u}int{8 * size}_t": f"{u or 'i'}{size}" for u in ("", "u") for size in (2, 4, 8)}
-ELEMENTS |= {"unsigned": "u4", "unsigned int": "u4", "unsigned short": "u2", "unsigned long long": "u8"}
-
-
-def _plain(mangled: str) -> str:
-    """A function's own name, from one such as _Z5scalePf or _ZN4demo5scaleEPf."""
-    name, rest = mangled, re.sub(r"^_ZN?L?", "", mangled) if mangled.startswith("_Z") else ""
-    while length := re.match(r"\d+", rest):
-        end = length.end() + int(length[0])
-        name, rest = rest[length.end() : end], rest[end:] * mangled.startswith("_ZN")
-    return name
 
 
 @dataclass
@@ -38,6 +28,7 @@ class Unit:
     file: str
     names: Sequence[str] = ()  # of kernels that C++ must look up, such as "reduce<256>"
     options: Sequence[str] = ()
+    constants: dict[str, bytes] = field(default_factory=dict)  # what has been copied to __constant__ variables
     _built: dict[int, dict[str, PtxKernel]] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -56,7 +47,7 @@ class Unit:
         module, entries = parse(compiled.ptx), dict(compiled.entries)
         for routine in module.routines.values():
             if routine.is_entry and routine.name not in compiled.entries.values():
-                if entries.setdefault(name := _plain(routine.name), routine.name) != routine.name:
+                if entries.setdefault(name := cxx_words.plain_name(routine.name), routine.name) != routine.name:
                     raise CompileError(f"Several kernels are called {name}.", "Give each its own name.")
         if not entries:
             cure = "It needs a __global__ function. For a template, name an instance, such as reduce<256>."
@@ -65,17 +56,6 @@ class Unit:
         origins = {(number, line.line): line for number in numbers for line in lines}
         shared: dict[int, np.ndarray] = {}
         return {name: kernel_of(module, entry, name, origins, shared) for name, entry in entries.items()}
-
-    def pointers(self, name: str) -> dict[int, tuple[str, np.dtype]]:
-        """The parameters that plainly point to one type of number: by position, each as declared and its type."""
-        text = re.sub(r"(?s)//[^\n]*|/\*.*?\*/|\b(const|volatile|__restrict__)\b", " ", self.source)
-        heads = re.findall(rf"__global__[^;{{]*?\b{re.escape(name.split('<')[0])}\s*\(([^()<>]*)\)\s*{{", text)
-        found = {}
-        for position, words in enumerate(heads[0].split(",") if len(heads) == 1 else []):
-            declared = " ".join(words.split())
-            if (pointer := re.fullmatch(r"([\w ]+?) ?(\* ?\w*| \w+ ?\[\])", declared)) and pointer[1] in ELEMENTS:
-                found[position] = declared, np.dtype(ELEMENTS[pointer[1]])
-        return found
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,16 +81,44 @@ class CudaKernel:
             raise CompileError(f"{self.name} is left out when compiling for the {gpu.name}.", "Check its #if.")
         return kernels[self.name].with_options(**vars(self._preferences))
 
-    def __getitem__(self, settings: Any) -> Callable[..., None]:
-        def launch(*arguments: Any) -> None:
-            for position, (declared, dtype) in self._unit.pointers(self.name).items():
-                given = getattr(arguments[position], "dtype", dtype) if position < len(arguments) else dtype
-                if (given.kind.replace("u", "i"), given.itemsize) != (dtype.kind.replace("u", "i"), dtype.itemsize):
-                    problem = f"{self.name} takes {declared}, and was given {given} as argument {position}."
-                    raise LaunchError(problem, f"C++ does not convert it. Make the array with dtype=np.{dtype}.")
-            self._for_this_gpu()[settings](*arguments)
+    def copy_to_symbol(self, name: str, values: Any) -> None:
+        """Fill a __constant__ variable from its start, for every kernel that was compiled with this one."""
+        known = self._unit.kernels()[self.name]._constants()
+        if name not in known:
+            cure = f"{did_you_mean(name, known)}Pass anything else as an argument."
+            raise LaunchError(f"There is no __constant__ variable {name!r}.", cure)
+        declared = cxx_words.constant(self._unit.source, name)
+        data = np.asarray(values, declared.dtype if declared else None).tobytes()
+        if len(data) > known[name].size:
+            raise LaunchError(f"{name} holds {known[name].size:,} bytes, and not {len(data):,}.", "Make it larger.")
+        self._unit.constants[name] = data
 
-        return launch
+    def __getitem__(self, settings: Any) -> Callable[..., None]:
+        return partial(self._launch, settings)
+
+    def _launch(self, settings: Any, *arguments: Any) -> None:
+        self._check_types(arguments)
+        kernel = self._for_this_gpu()
+        for name, variable in kernel._constants().items():
+            given = self._unit.constants.get(name, b"")
+            variable.data = given + variable.data[len(given) :]
+            if not variable.data and cxx_words.constant(self._unit.source, name):
+                warnings.warn(f"{name} holds zeros. {self.name}.copy_to_symbol({name!r}, ...) fills it.", stacklevel=2)
+        try:
+            kernel[settings](*arguments)
+        except KernelError as error:
+            error.problem, error.cure = map(cxx_words.translated, (error.problem, error.cure))
+            raise
+
+    def _check_types(self, arguments: Sequence[Any]) -> None:
+        for declared, given in zip(cxx_words.parameters(self._unit.source, self.name), arguments, strict=False):
+            is_array = isinstance(given, np.ndarray | DeviceArray)
+            if declared and is_array != declared.is_array and (is_array or given != 0):  # 0 is a null pointer
+                problem = f"{self.name} takes {declared.text}, and was given {'an array' if is_array else repr(given)}."
+                raise LaunchError(problem, "Check the order of the arguments.")
+            if declared and is_array and not declared.holds(given.dtype):
+                problem = f"{self.name} takes {declared.text}, and was given an array of {given.dtype}."
+                raise LaunchError(problem, f"C++ does not convert it. Make it with dtype=np.{declared.dtype}.")
 
     def __call__(self, *arguments: Any) -> None:
         raise LaunchError(f"{self.name} was called without a grid and block size.", USAGE)

@@ -37,6 +37,9 @@ class PtxKernel:
         """The same kernel with another `max_registers` or `carveout`."""
         return PtxKernel(self._executable, self._on_volta, replace(self._preferences, **options))
 
+    def _constants(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self._executable.program.layouts["const"].variables}
+
     def __getitem__(self, settings: Any) -> Callable[..., None]:
         return partial(self._launch, configure(settings, self._executable.location))
 

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+import textwrap
 from pathlib import Path
 
 import nbformat
@@ -65,6 +66,14 @@ def strip_marks(notebook):
     notebook.metadata.pop("gpuarch")
     for number, cell in enumerate(notebook.cells):
         cell.metadata, cell.id = {}, f"moved-{number}"
+
+
+def by_hand(notebook):
+    """No tags, a name typed into the check, and every cell indented."""
+    strip_marks(notebook)
+    for cell in notebook.cells:
+        text = cell.source.replace("student = 'no tags'", "student = 'A. Reader'")
+        cell.source = textwrap.indent(re.sub(r", student\)", ", 'no tags')", text), " ")
 
 
 def rename(notebook):
@@ -131,7 +140,7 @@ CLASS = {
     "bad syntax": (answer("alternate", "def alternate(:"), None, "1101", "not valid Python"),
     "magics": (scratch("%matplotlib inline\n!touch was-run\nimport missing_module"), None, "1111", "4 of 4"),
     "reversed": (reverse, None, "1111", "4 of 4"),
-    "no tags": (strip_marks, None, "1111", "4 of 4"),
+    "no tags": (by_hand, None, "1111", "4 of 4"),
     "renamed": (rename, None, "1111", "4 of 4"),
     "no checks": (drop_checks, None, "1111", "4 of 4"),
     "cut short": (None, cut_before(b"def alternate"), "1100", "damaged"),
@@ -206,6 +215,9 @@ def test_neither_command_overwrites_work_and_shared_numbers_are_noted():
         ("a.txt", "\ufeffAl  B\r\n\r\n Cy \n".encode(), ["Al B", "Cy"]),
         ("a.txt", "Zoë\n007".encode("utf-16"), ["Zoë", "007"]),
         ("a.csv", b'mail,Student\nx,"B, Al"\ny\n', ["B, Al"]),
+        ("a.csv", b'Student,ID\n"    Points Possible",\n"B, Al",1\n', ["B, Al"]),
+        ("a.csv", b'"First name","ID number","Email address"\nAl,,al@example.org\n', ["al@example.org"]),
+        ("a.tsv", b"Name\tEmail\nAl B\tx\n", ["Al B"]),
         ("a.csv", b"Al\nCy\n", "needs a column"),
         ("a.txt", b"Al\nal\n", "share a folder"),
         ("a.txt", b"\n", "no students"),

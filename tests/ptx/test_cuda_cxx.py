@@ -82,7 +82,10 @@ def test_a_cells_kernels_become_variables_and_share_its_globals(cell):
 
 def test_races_faults_and_steps_name_the_cells_lines(cell):
     total, x = pickle.loads(pickle.dumps(cell["total"])), np.ones(64, np.float32)
-    with pytest.raises(RaceError, match=r"line 11: for \(int k"), gpuarch.profile(check=True):
+    with (
+        pytest.raises(RaceError, match=r"(?s) of s in .*line 11: for \(int k.*Put __syncthreads"),
+        gpuarch.profile(check=True),
+    ):
         total[1, 64](x.copy(), x)
     with pytest.raises(MemoryFault, match="line 9: s"):
         total[1, 64](x.copy(), x[:8].copy())
@@ -91,8 +94,34 @@ def test_races_faults_and_steps_name_the_cells_lines(cell):
 
 
 def test_an_array_of_the_wrong_type_is_refused(cell):
-    with pytest.raises(LaunchError, match=r"(?s)takes float\* x, and was given float64.*np.float32"):
+    with pytest.raises(LaunchError, match=r"(?s)takes float\* x, and was given an array of float64.*np.float32"):
         cell["total"][1, 64](np.ones(64, np.float32), np.ones(64))
+
+
+def test_bytes_tables_and_sizes_are_checked_too():
+    f = gpuarch.compile_cuda("__global__ void f(const unsigned char *a, float b[][4], size_t n) { b[1][0] = a[n]; }")
+    a, b = np.array([10, 20], np.uint8), np.zeros((2, 4), np.float32)
+    f[1, 1](a, b, 1)
+    assert b[1, 0] == 20
+    for wrong in [(a.astype(int), b, 1), (a, b.astype(float), 1), (a, b, a), (7, b, 1)]:
+        with pytest.raises(LaunchError, match="f takes"):
+            f[1, 1](*wrong)
+
+
+def test_constant_memory_is_filled_from_python():
+    source = (
+        "#include <cuda.h>\n__constant__ float M[4];\n__global__ void f(float* x) { x[threadIdx.x] = M[threadIdx.x]; }"
+    )
+    f, x = gpuarch.compile_cuda(source), np.ones(4, np.float32)
+    with pytest.warns(match="copy_to_symbol"):
+        f[1, 4](x)
+    f.copy_to_symbol("M", [1, 2, 3])
+    for gpu in ("V100", "A100"):
+        with gpuarch.profile(gpu):
+            f[1, 4](x := np.ones(4, np.float32))
+        assert x.tolist() == [1, 2, 3, 0]
+    with pytest.raises(LaunchError, match="holds 16 bytes"):
+        f.copy_to_symbol("M", range(5))
 
 
 def test_headers_follow_the_gpu():

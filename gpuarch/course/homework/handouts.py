@@ -16,16 +16,17 @@ from gpuarch.course.folder import originals
 from gpuarch.course.notebooks import tags, without_solutions
 from gpuarch.course.problems import seed_of
 
-HEADINGS = ("student", "name", "username", "id")  # of a CSV's column of students, in order of preference
+HEADINGS = ("student", "name", "username", "id", "id number", "email address", "email")  # in order of preference
+NOT_STUDENTS = ("Points Possible", "Student, Test")  # rows that Canvas adds
 
 
 def read_class_list(path: Path) -> list[str]:
-    """One student to a line or, in a .csv, the column with one of HEADINGS."""
+    """One student to a line or, in a .csv or a table with tabs, the column with one of HEADINGS."""
     text = _decoded(path.read_bytes())
     if "\0" in text:
         raise ValueError(f"{path} is not text. Save the class list as .csv, or as .txt with one student to a line.")
-    names = _column(text, path) if path.suffix.lower() == ".csv" else text.splitlines()
-    students = [" ".join(name.split()) for name in names if name.strip()]
+    names = _column(text, path) if path.suffix.lower() == ".csv" or re.search(r"\S\t+\S", text) else text.splitlines()
+    students = [" ".join(name.split()) for name in names if name.strip() not in ("", *NOT_STUDENTS)]
     if not students:
         raise ValueError(f"{path} names no students. Put one on each line.")
     seen: dict[str, str] = {}
@@ -51,8 +52,9 @@ def _column(text: str, path: Path) -> list[str]:
             raise ValueError(f"{path} is not a readable CSV file ({error}). Save it again.") from None
         found = [cell.strip().lower() for cell in rows[0]] if rows else []
         for column in (found.index(heading) for heading in HEADINGS if heading in found):
-            return [row[column] for row in rows[1:] if len(row) > column]
-    raise ValueError(f"{path} needs a column headed {' or '.join(HEADINGS)}. Or use a .txt with one student to a line.")
+            if any(names := [row[column].strip() for row in rows[1:] if len(row) > column]):
+                return names
+    raise ValueError(f"{path} needs a column headed one of {HEADINGS}. Or use a .txt with one student to a line.")
 
 
 def folder_name(student: str) -> str:

@@ -81,6 +81,8 @@ def _salvaged(text: str) -> list[tuple[str, str]]:
 def _statements(number: int, source: str) -> list[Statement]:
     """Magics and shell commands are never run. Timing a statement is the same as running it."""
     source = source.replace("\r\n", "\n")
+    if indent := re.match(r"\s*?([ \t]*)(?=\S)", source):  # IPython forgives a cell that is indented as a whole
+        source = re.sub(f"(?m)^{indent[1]}", "", source)
     if source.lstrip().startswith("%%"):
         if not source.lstrip().startswith(WRAPPERS):
             return []
@@ -105,7 +107,9 @@ def _assigned(whole: Any) -> str | None:
 def _declared(statements: list[Statement]) -> str | None:
     for statement in reversed(statements):
         match statement.tree:
-            case ast.Assign([ast.Name("student")], ast.Constant(str() | int() as student)) if str(student).strip():
+            case ast.Assign([ast.Name("student")], ast.Constant(str() | int() as student)) | ast.Expr(
+                ast.Call(ast.Name("check"), [_, _, ast.Constant(str() | int() as student)])
+            ) if str(student).strip():
                 return str(student)
     return None
 

@@ -42,6 +42,7 @@ class Session:
             self.run(min(ready), self.waiting.pop(min(ready))[0])
 
     def complain(self, statement: Statement, error: BaseException) -> None:
+        self.report("note", text="A statement failed: see the feedback.")
         self.report("remark", text=f"At {statement}: {type(error).__name__}: {error}"[:LONGEST])
 
     def judge(self, step: int, judgement: Judgement, student: str, seed: int) -> bool:
@@ -65,12 +66,16 @@ def work(job: dict[str, Any], report: Callable[..., None]) -> None:
         rescued = "What could be read was marked." if notebook.statements else "No code could be read from it."
         report("note", text=f"The notebook is damaged. {rescued}")
     for text in notebook.unreadable:
+        report("note", text="A cell is not valid Python: see the feedback.")
         report("remark", text=text[:LONGEST])
     if not (chapter := job["chapter"] or reading.recognise(notebook, Path(job["path"]).name)):
         return report("note", text="It resembles no chapter. --chapter says which to mark it as.")
     report("identity", chapter=chapter, student=notebook.student)
     book, passed = reading.original(chapter), set(job["passed"])
     student = notebook.student or str(book.student)
+    if notebook.statements and not notebook.student:
+        report("note", text="It gives no name, so the book's numbers were used.")
+    report("remark", text=f"The personal problem was marked with the numbers of {student!r}."[:LONGEST])
     session = Session(report, student)
     for step, action in enumerate(plan(notebook, book) if notebook.statements else []):
         if step in job["skip"]:
