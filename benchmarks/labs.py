@@ -27,11 +27,12 @@ def redraw_times(lab: Lab) -> list[float]:
                 started = time.perf_counter()
                 control.value = value
                 times.append(1000 * (time.perf_counter() - started))
-    return times
+    return times or [0.0]  # a lab may have no controls
 
 
 if __name__ == "__main__":
     engine()
+    print("| Page | Runs in, s | Each lab's redraw: median (slowest), ms |\n|---|--:|---|")
     shell = InteractiveShell.instance()
     for page in [Path(name) for name in sys.argv[1:]] or sorted(ROOT.glob("book/*.md")):
         code, started = (
@@ -40,7 +41,6 @@ if __name__ == "__main__":
         )
         with contextlib.redirect_stdout(io.StringIO()):
             results = [shell.run_cell(source, store_history=True).result for source in code]
-        print(f"{page.stem}: {time.perf_counter() - started:.1f} s")
-        for number, lab in enumerate((result for result in results if isinstance(result, Lab)), 1):
-            times = redraw_times(lab) or [0.0]  # a lab may have no controls
-            print(f"  lab {number}: median {statistics.median(times):4.0f} ms, slowest {max(times):4.0f} ms")
+        seconds, labs = time.perf_counter() - started, [result for result in results if isinstance(result, Lab)]
+        each = [f"{statistics.median(times):.0f} ({max(times):.0f})" for times in map(redraw_times, labs)]
+        print(f"| {page.stem} | {seconds:.1f} | {', '.join(each)} |", flush=True)

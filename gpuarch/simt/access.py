@@ -157,6 +157,26 @@ def log_pages(m: Record, w: Record, region: int, offsets: Lanes) -> None:
             m.pages_logged += 1
 
 
+@inline
+def quick_shared_load(m: Record, w: Record, i: Record, mask: int) -> bool:
+    """A short cut past `access` for a whole warp that loads words from within 128 bytes. Returns whether it applied."""
+    if i.space != Space.SHARED or i.op != Op.LOAD or mask != FULL or i.bits != 32 or i.count != 1 or i.sign:
+        return False
+    base, addresses, offset, wrap = row(m, w, i.a), m.addresses, i.offset, i.wrap
+    first, region, distance = base[0] + offset & wrap, m.regions[Space.SHARED.value], 0
+    for lane in range(lane_count()):
+        addresses[lane] = address = base[lane] + offset & wrap
+        distance |= address - first
+    if m.checking or distance & ~124 or first & 3 or not 0 <= first <= region.size - 4 - distance:
+        return False
+    host, register = region.host + w.slot * m.shared_bytes, row(m, w, i.items[0])
+    for lane in range(32):
+        register[lane] = uint32_at(host + addresses[lane])[0]
+    m.counters[w.pc - 1].requests[Space.SHARED.value] += 1
+    m.counters[w.pc - 1].transfers[Space.SHARED.value] += 1
+    return True
+
+
 @instruction_unit
 def access(m: Record, w: Record, i: Record, active: int) -> int:
     """Carry out a memory instruction for the active lanes, one region at a time (there is nearly always one)."""

@@ -3,7 +3,7 @@
 from gpuarch._jit import Lanes, Record, count_ones, lane_count, new_lanes, pasted, starting_at, switch
 from gpuarch.ptx.isa import Op, Special
 from gpuarch.simt import floats  # noqa: F401 (it registers its lane functions)
-from gpuarch.simt.access import access
+from gpuarch.simt.access import access, quick_shared_load
 from gpuarch.simt.causality import check_axis, note_fence
 from gpuarch.simt.control import reconverge, split, synchronise
 from gpuarch.simt.integers import LANE_FUNCTIONS
@@ -72,7 +72,7 @@ def step(m: Record, w: Record) -> int:
     elif i.op == Op.SPECIAL:
         read_special(m, w, i, mask)
     elif i.op <= Op.ATOMIC:
-        status = access(m, w, i, mask)
+        status = Status.RUNNING.value if quick_shared_load(m, w, i, mask) else access(m, w, i, mask)
     elif i.op == Op.TEXTURE:
         status = sample(m, w, i, mask)
     elif i.op == Op.MATRIX:
