@@ -168,7 +168,7 @@ def _settle(page):
 
 def responds(page, lab, control, put_back=True):
     """Whether the Tab key can reach a control, and other keys then change its lab."""
-    if control.evaluate("e => e.tabIndex < 0"):
+    if not control.count() or control.evaluate("e => e.tabIndex < 0"):
         return False
     screen = lab.locator(".gpuarch-lab")
     for keys, back in next(keys for kind, keys in KEYS.items() if control.evaluate("(e, s) => e.matches(s)", kind)):
@@ -202,5 +202,5 @@ def dead_controls(page):
         f"lab {number}: {control.evaluate(LABEL)}"
         for number, lab in enumerate(page.locator(LABS).all(), 1)
         for control in controls(lab)
-        if not works(lab, control)
+        if control.count() and not works(lab, control)  # a menu may have taken it away
     ]

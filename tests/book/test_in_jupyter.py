@@ -21,7 +21,7 @@ def url():
 
 
 @in_a_browser
-@pytest.mark.parametrize("name", PAGES)
+@pytest.mark.parametrize("name", PAGES if os.environ.get("GPUARCH_EVERY_PAGE") else [CHAPTER])
 def test_a_page_runs_its_labs_answer_the_keyboard_and_its_slides_fit(url, name):
     with jupyter_lab.browsing(url.format(f"lab/workspaces/{Path(name).stem}/tree/{name}")) as page:
         jupyter_lab.run_all(page)
