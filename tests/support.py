@@ -44,4 +44,6 @@ def ends(control):
         return [False, True]
     if hasattr(control, "options"):
         return list(control._options_values)
+    if not hasattr(control, "min"):
+        return [-1.7e308, 0.0, 1.7e308]
     return [control.min, (control.min + control.max) // 2, control.max]

@@ -47,7 +47,7 @@ def to_ptx(lines: Sequence[Location], architecture: int, names: Sequence[str], o
     _, program = nvrtc.nvrtcCreateProgram(source, FILE.encode(), len(HEADERS), *headers)
 
     def fetch(what: str) -> str:
-        text = b" " * getattr(nvrtc, f"nvrtcGet{what}Size")(program)[1]
+        text = bytearray(getattr(nvrtc, f"nvrtcGet{what}Size")(program)[1])  # NVRTC writes into it
         getattr(nvrtc, f"nvrtcGet{what}")(program, text)
         return text.decode(errors="replace").rstrip("\0 \n")
 

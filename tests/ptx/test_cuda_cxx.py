@@ -174,6 +174,11 @@ def test_mistakes_get_a_cause_and_a_cure(source, options, words):
         gpuarch.compile_cuda(source, **options)
 
 
+def test_an_empty_log_overwrites_none_of_pythons_shared_bytes():
+    gpuarch.compile_cuda("__global__ void f() {}")
+    assert [bytes([code])[0] for code in range(256)] == list(range(256))
+
+
 def test_without_nvrtc_the_error_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "cuda.bindings", None)
     with pytest.raises(CompileError, match="nvrtc extra"):

@@ -1,7 +1,6 @@
 """Flip the bits: one button for each bit of a number, in any of the book's formats."""
 
 import math
-import sys
 from collections.abc import Callable
 from functools import partial
 
@@ -34,8 +33,7 @@ class BitFlipper(Lab):
             _button("Next above ▶", partial(self.step, 1), wide),
             _button("Back to nearest", self._restore, wide),
         ]
-        most = sys.float_info.max
-        box = widgets.BoundedFloatText(number, min=-most, max=most, description="Nearest to", style=STYLE)
+        box = widgets.FloatText(number, description="Nearest to", style=STYLE)  # wide bounds would stop its arrows
         menu = choice("Format", {n.upper(): n for n in NAMES}, self._form.name)
         super().__init__(self._view, buttons, name=menu, number=box)
         bar, screen = self._widget.children
