@@ -42,6 +42,7 @@ def main() -> None:
     prefix = options.folder / (name[:2] if name[0].isdigit() else Path(name).stem)
     with jupyter_lab.serving() as (_, url), jupyter_lab.browsing(url.format(f"lab/tree/{name}"), height=1500) as page:
         jupyter_lab.run_all(page)
+        page.wait_for_timeout(3000)  # JupyterLab goes on scrolling to the last cell for a while
         problems, shots = jupyter_lab.errors(page), []
         for theme in ["Dark", "Light"] if options.both else ["Dark" if options.dark else "Light"]:
             jupyter_lab.command(page, "apputils:change-theme", theme=f"JupyterLab {theme}")
