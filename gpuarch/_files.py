@@ -1,4 +1,4 @@
-"""Writing a file so that a crash leaves the old one or the new one, and never half of either."""
+"""Readers' files: decoding them, and writing one so that a crash leaves the old one or the new one."""
 
 import csv
 import io
@@ -10,6 +10,11 @@ from pathlib import Path
 # What a spreadsheet would shorten, round, or turn into a date or a truth value: 007, 1e5, 1-2, 16 digits, "March 3".
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _RESHAPED = re.compile(rf"(?![1-9]\d{{0,10}}$)(?=.*\d)([\d\s.,:/%$()e+-]|{_MONTH})+|true|false", re.IGNORECASE)
+
+
+def decode(data: bytes) -> str:
+    """UTF-8, or UTF-16 with the mark that Windows editors write."""
+    return data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
 
 
 def write_atomically(path: Path, data: bytes) -> None:

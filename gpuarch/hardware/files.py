@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from gpuarch._files import write_atomically
+from gpuarch._files import decode, write_atomically
 from gpuarch.errors import did_you_mean
 from gpuarch.hardware import catalogue
 from gpuarch.hardware.record import GPU
@@ -62,8 +62,7 @@ def load_gpu(path: str | os.PathLike[str]) -> GPU:
 
 def _table(data: bytes) -> dict[str, Any]:
     try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-        text = re.sub(r"\r\n?", "\n", text)
+        text = re.sub(r"\r\n?", "\n", decode(data))
         table = tomllib.loads(LOOSE.sub(lambda m: m[1] or (f'"{m[2]}"' if m[3] else m[2].lower()), text))
     except UnicodeDecodeError:
         raise ValueError("It is not text. Save it as UTF-8.") from None

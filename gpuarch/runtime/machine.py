@@ -82,10 +82,8 @@ class Machine:
                 constant.values if isinstance(constant, LaneValues) else signed64(self._value(constant, parameters))
             )
         self.registers = rows[constant_count:].reshape(warp_count, program.slot_count, 32)
-        self.warps, self.slots = (
-            aligned_bytes(warp_count * state.WARP.itemsize).view(state.WARP),
-            np.zeros(slot_count, state.SLOT),
-        )
+        self.warps = aligned_bytes(warp_count * state.WARP.itemsize).view(state.WARP)
+        self.slots = np.zeros(slot_count, state.SLOT)
         self.warps["slot"], self.warps["index"] = np.divmod(np.arange(warp_count), self.warps_per_block)
         self.warps["first_row"] = np.arange(warp_count) * program.slot_count
         self.slots["sm"] = np.arange(slot_count) % min(gpu.sm_count, slot_count)

@@ -6,10 +6,9 @@ import sys
 import numpy as np
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
-from numba import float32
 
 import gpuarch
-from gpuarch import cuda
+from gpuarch.course.claims.tiling import multiply_tiled
 from gpuarch.course.examples import example
 from gpuarch.errors import CompileError, LaunchError, MemoryFault, RaceError
 
@@ -31,21 +30,6 @@ template <int N> __global__ void add_up(float* out, const float* __restrict__ x)
 """
 
 
-@cuda.jit
-def in_python(c, a, b):
-    sa, sb = cuda.shared.array((16, 16), float32), cuda.shared.array((16, 16), float32)
-    col, row = cuda.grid(2)
-    tx, ty, total = cuda.threadIdx.x, cuda.threadIdx.y, float32(0)
-    for step in range(a.shape[1] // 16):
-        sa[ty, tx] = a[row, step * 16 + tx]
-        sb[ty, tx] = b[step * 16 + ty, col]
-        cuda.syncthreads()
-        for k in range(16):
-            total += sa[ty, k] * sb[k, tx]
-        cuda.syncthreads()
-    c[row, col] = total
-
-
 @pytest.fixture(scope="module")
 def cell():
     shell = InteractiveShell()
@@ -60,7 +44,7 @@ def test_a_tiled_multiply_has_the_result_and_memory_counts_of_its_python_twin(gp
     a, b = np.random.default_rng(0).uniform(-1, 1, (2, 64, 64)).astype(np.float32)
     ours, theirs = np.zeros_like(a), np.zeros_like(a)
     with gpuarch.profile(gpu, check=True) as launches:
-        in_python[(4, 4), (16, 16)](ours, a, b)
+        multiply_tiled[(4, 4), (16, 16)](ours, a, b)
         in_cpp[(4, 4), (16, 16)](theirs, a, b, 64)
     assert ours.tobytes() == theirs.tobytes() and np.allclose(theirs, a @ b, atol=1e-4)
     counts = [

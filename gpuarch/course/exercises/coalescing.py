@@ -50,8 +50,8 @@ def alternating_cases(rng: np.random.Generator) -> Iterator[Case]:
 
 
 def sectors_touched(threads: int, stride: int, offset: int, leap: int) -> int:
-    warps = np.arange(threads).reshape(-1, 32)
-    return sum(len(sectors(4 * (stride * i + offset), 4)) + len(sectors(8 * leap * i, 8)) for i in warps)
+    i = np.arange(32)  # each warp starts a whole number of sectors after the last, so all count alike
+    return threads // 32 * (len(sectors(4 * (stride * i + offset), 4)) + len(sectors(8 * leap * i, 8)))
 
 
 EXERCISES = {

@@ -1,6 +1,5 @@
 """A class list, and a notebook without solutions for each student on it."""
 
-import codecs
 import csv
 import io
 import re
@@ -10,7 +9,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from gpuarch._files import write_atomically
+from gpuarch._files import decode, write_atomically
 from gpuarch.course.checker import problem
 from gpuarch.course.folder import originals
 from gpuarch.course.notebooks import tags, without_solutions
@@ -39,7 +38,7 @@ def read_class_list(path: Path) -> list[str]:
 
 def _decoded(data: bytes) -> str:
     try:
-        return data.decode("utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig")
+        return decode(data)
     except UnicodeDecodeError:
         return data.decode("cp1252", errors="replace")  # Excel's plain "CSV"
 
