@@ -200,7 +200,8 @@ def pick(_: Any, condition: Any, a: Any, b: Any) -> Any:
         choice.set_metadata("unpredictable", builder.module.add_metadata([]))
         return choice
 
-    return types.int64(types.boolean, types.int64, types.int64), generate
+    kind = types.float64 if isinstance(a, types.Float) else types.int64
+    return kind(types.boolean, kind, kind), generate
 
 
 @intrinsic
@@ -210,7 +211,7 @@ def prefetch(_: Any, place: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         kind = ir.FunctionType(ir.VoidType(), [I8.as_pointer(), I32, I32, I32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [builder.bitcast(arguments[0], I8.as_pointer()), I32(0), I32(2), I32(1)])
+        builder.call(function, [builder.bitcast(arguments[0], I8.as_pointer()), I32(0), I32(3), I32(1)])
 
     return types.none(place), generate
 

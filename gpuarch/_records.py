@@ -17,6 +17,7 @@ from numba import types
 
 from gpuarch._jit import Pointer, Struct, pointer_to
 
+Byte = Annotated[int, np.uint8]
 Int8 = Annotated[int, np.int8]
 Int16 = Annotated[int, np.int16]
 Int32 = Annotated[int, np.int32]

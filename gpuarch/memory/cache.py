@@ -35,19 +35,19 @@ def spread(number: int, count: int) -> int:
 @inline
 def find(tags: Table[int], first: int, ways: int, line: int) -> int:
     """Where a line is in the set that starts at `first`, or -1. A tag is the line's number plus one."""
+    found = -1
     for place in range(first, first + ways):
-        if tags[place] == line + 1:
-            return place
-    return -1
+        found += place + 1 if tags[place] == line + 1 else 0  # every way is compared, and at most one matches
+    return found
 
 
 @inline
 def victim(lines: Table[Line], first: int, ways: int) -> int:
     """An empty place, or else the least recently used line of the lowest priority."""
-    place = first
+    place, oldest = first, lines[first].used
     for other in range(first + 1, first + ways):
-        if lines[other].used < lines[place].used:
-            place = other
+        if lines[other].used < oldest:
+            place, oldest = other, lines[other].used
     return place
 
 

@@ -20,6 +20,7 @@ from gpuarch.runtime.repeats import RepeatDetector
 from gpuarch.runtime.undoing import set_aside
 from gpuarch.simt.setup import Run
 from gpuarch.simt.state import Status
+from gpuarch.simt.untimed import SHARE
 from gpuarch.timing.state import Chip
 
 FIRST_SLICE, SLICE = 50_000, 400_000  # instructions between returns to Python, where an interrupt can land
@@ -57,9 +58,7 @@ class Driver:
     def finish(self, until: Callable[[], bool] = lambda: False) -> None:
         """Run in slices. While no block ends, look for a deadlock each time the work done has doubled."""
         machine, detector = self.run.machine, RepeatDetector(self.run)
-        next_probe = 1000 * self.run.warp_count if self.chip else 0  # a timed probe costs a copy of everything
-        if self.is_silent:  # a trial is seldom stuck, and its time is short
-            next_probe = machine.issued + TRIAL_PATIENCE
+        next_probe = self._first_probe()
         try:
             while not until():
                 finished, issued = machine.finished_blocks, machine.issued
@@ -73,6 +72,16 @@ class Driver:
             raise Interrupted(self._whereabouts()) from None
         finally:
             self._progress.close()
+
+    def _first_probe(self) -> int:
+        """A timed run's probe is work thrown away. A loop that is not a wait needs a long one to be seen to repeat."""
+        if self.is_silent:  # a trial is seldom stuck, and its time is short
+            return self.run.machine.issued + TRIAL_PATIENCE
+        if not self.chip:
+            return 0
+        code = self.run.program.code
+        may_wait = code["waits_if_taken"].any() or code["waits_if_not"].any()
+        return (1 if may_wait else 8) * SHARE * self.run.warp_count
 
     def _whereabouts(self) -> str:
         machine = self.run.machine

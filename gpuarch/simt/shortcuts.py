@@ -45,6 +45,7 @@ class Shortcut(IntEnum):
     WHOLE_TILES = 64
     WHOLE_REGISTERS = 128
     RISING_SECTORS = 256
+    RISING_LINES = 512
 
 
 @inline

@@ -136,6 +136,18 @@ def slice_of(chip: Chip, line: int) -> int:
 
 
 @inline
+def home_of(chip: Chip, line: int) -> int:
+    """The partition that owns a line."""
+    return slice_of(chip, line) % chip.l2_partitions if chip.l2_partitions > 1 else 0
+
+
+@inline
+def set_in_l2(chip: Chip, partition: int, line: int) -> int:
+    shape = chip.shapes[Level.L2.value]
+    return (partition * shape.sets + spread(line, shape.sets)) * shape.ways
+
+
+@inline
 def write_back(chip: Chip, evicted: Line, line: int) -> None:
     """Dirty sectors go to DRAM, which takes only whole ones, so any with gaps are read first."""
     dirty = count_ones(evicted.dirty)
@@ -156,8 +168,7 @@ def priority_at_home(chip: Chip, line: int) -> int:
 @jit
 def in_l2(chip: Chip, partition: int, line: int, is_home: bool) -> Line:
     """The line's entry in one partition, made if need be."""
-    shape = chip.shapes[Level.L2.value]
-    first = (partition * shape.sets + spread(line, shape.sets)) * shape.ways
+    shape, first = chip.shapes[Level.L2.value], set_in_l2(chip, partition, line)
     place = find(chip.l2_tags, first, shape.ways, line)
     if place < 0:
         place = victim(chip.l2_lines, first, shape.ways)
@@ -242,7 +253,7 @@ def write_l2(chip: Chip, line: int, sectors: int, packets: int, written: int, no
 def preload(chip: Chip, first_line: int, count: int) -> None:
     """Leave an array in L2, as copying it to the device would. That takes none of the launch's time."""
     for line in range(first_line, first_line + count):
-        in_l2(chip, slice_of(chip, line) % chip.l2_partitions, line, True).valid = WHOLE_LINE
+        in_l2(chip, home_of(chip, line), line, True).valid = WHOLE_LINE
     for number in range(chip.dram.channel_count):
         channel = chip.dram.channels[number]
         channel.bus.free = channel.bus.busy = channel.opener.free = channel.opener.busy = 0.0

@@ -9,7 +9,7 @@ from gpuarch.timing.caches import preload
 from gpuarch.timing.issue import take_turn
 from gpuarch.timing.prefetch_shortcuts import prefetch_warp
 from gpuarch.timing.scoreboard import seat_of, wake
-from gpuarch.timing.shortcuts import next_scheduler_without_branches
+from gpuarch.timing.shortcuts import next_of_four, set_rank
 from gpuarch.timing.state import LAST_RANK, NEVER, WINDOW, Chip, Policy, Stall
 
 machine_at, chip_at = Machine.at, Chip.at
@@ -43,8 +43,8 @@ def advance_sm(chip: Chip, machine: Machine) -> int:
     while sm.wake < window_end:
         prefetch_warp(chip, machine, turns)
         turns += 1
-        is_quick = machine.shortcuts & Shortcut.BRANCH_FREE_CHOICE.value
-        number = next_scheduler_without_branches(chip) if is_quick else next_scheduler(chip)
+        is_quick = machine.shortcuts & Shortcut.BRANCH_FREE_CHOICE.value and chip.schedulers_per_sm <= 4
+        number = next_of_four(chip) if is_quick else next_scheduler(chip)
         sm.wake = chip.schedulers[number].wake
         if sm.wake < window_end:
             status = take_turn(chip, machine, number)
@@ -80,7 +80,7 @@ def dispatch_blocks(chip: Chip, machine: Machine) -> float:
         for index in range(machine.warps_per_block):
             number = slot_number * machine.warps_per_block + index
             seat_of(chip, number).since = slot.clock
-            seat_of(chip, number).rank = first_rank(chip, machine.next_block * machine.warps_per_block + index)
+            set_rank(chip, chip.seat_of[number], first_rank(chip, machine.next_block * machine.warps_per_block + index))
             wake(chip, machine, number, float(slot.clock), Stall.NOT_SELECTED.value)
     return NEVER
 

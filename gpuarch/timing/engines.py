@@ -1,5 +1,7 @@
 """Hopper's engines (chapter 25). Each has a queue of its own, so a warp waits only when it asks to."""
 
+import numpy as np
+
 from gpuarch._jit import inline, jit, unit
 from gpuarch.assembler.pipes import Pipe
 from gpuarch.memory.cache import LINE_BYTES
@@ -50,6 +52,7 @@ def start_multiply(chip: Chip, machine: Machine, scheduler: Scheduler, now: floa
     )
     sm.l1_busy += passes * sm.pass_cycles / 4
     scheduler.pipe_busy[tensor] += cost.hold
+    scheduler.pipe_open[tensor] = np.floor(end)
     groups_of(chip, machine.latest.warp, instruction.engine).open = end + cost.latency
     entry = chip.log.entries[chip.log.count]
     entry.pipe, entry.pipe_start, entry.pipe_end, entry.done = tensor, start, end, end + cost.latency

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gpuarch._jit import inline, jit, unit
+from gpuarch._jit import inline, jit
 from gpuarch.assembler.pipes import Pipe
 from gpuarch.ptx.isa import Barrier, Op, Scope, Space
 from gpuarch.simt.dispatch import finish_block
@@ -12,7 +12,7 @@ from gpuarch.timing.caches import forget_l1
 from gpuarch.timing.clusters import free_together, wake_cluster
 from gpuarch.timing.pipes import pipe_ready, send_down_pipe
 from gpuarch.timing.scoreboard import look_ahead, seat_of, wake
-from gpuarch.timing.shortcuts import UNDECIDED, choose_without_branches
+from gpuarch.timing.shortcuts import UNDECIDED, choose_without_branches, set_rank
 from gpuarch.timing.stalls import explain_wait, log_issue
 from gpuarch.timing.state import LAST_RANK, NEVER, PATIENCE, Chip, Policy, Scheduler, Seat, Stall
 
@@ -30,10 +30,11 @@ def take_turn(chip: Chip, machine: Machine, number: int) -> int:
         return Status.RUNNING.value
     seat, scheduler.last_seat = chip.seats[chosen], chosen
     if chip.policy == Policy.ROUND_ROBIN:  # to the back of the queue
-        seat.rank = int(now) + 2
-    status = issue(chip, machine, number, seat, now)
-    if status == Status.RUNNING and ready_at(chip, scheduler, seat) <= now:  # a dual issue
+        set_rank(chip, chosen, int(now) + 2)
+    for _ in range(2):  # the second time is a dual issue
         status = issue(chip, machine, number, seat, now)
+        if status != Status.RUNNING or ready_at(chip, scheduler, seat) > now:
+            break
     scheduler.wake = scheduler.free
     return status
 
@@ -64,7 +65,7 @@ def choose(chip: Chip, number: int, now: float) -> tuple[int, float]:
     return chosen, soonest
 
 
-@unit
+@inline
 def issue(chip: Chip, machine: Machine, number: int, seat: Seat, now: float) -> int:
     """Step the warp, which does the instruction's work, and then charge for it."""
     scheduler, warp = chip.schedulers[number], machine.warps[seat.warp]

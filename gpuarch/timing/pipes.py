@@ -21,9 +21,7 @@ QUEUE = 16  # assumed: the cycles of work that may wait for L1 before schedulers
 def pipe_ready(chip: Chip, scheduler: Scheduler, pipe: int) -> float:
     if pipe == Pipe.MEMORY:
         return np.floor(chip.sms[chip.current_sm].l1_free) - QUEUE
-    if pipe == Pipe.EITHER:
-        return np.floor(min(scheduler.pipe_free[Pipe.INT.value], scheduler.pipe_free[Pipe.MULTIPLY.value]))
-    return np.floor(scheduler.pipe_free[pipe])
+    return scheduler.pipe_open[pipe]
 
 
 @inline
@@ -48,6 +46,9 @@ def send_to_lanes(chip: Chip, machine: Machine, scheduler: Scheduler, now: float
     start = max(scheduler.pipe_free[pipe], now)
     end = scheduler.pipe_free[pipe] = start + cost.hold
     scheduler.pipe_busy[pipe] += cost.hold
+    opens = scheduler.pipe_open
+    opens[pipe] = np.floor(end)
+    opens[Pipe.EITHER.value] = min(opens[Pipe.INT.value], opens[Pipe.MULTIPLY.value])
     done = (end if instruction.op == Op.MULTIPLY_TILES else now) + cost.latency  # a multiply waits in its pipe's queue
     reason = Stall.SPECIAL_RESULT.value if pipe == Pipe.SFU else Stall.ARITHMETIC_RESULT.value
     promise(chip, warp, instruction.d, done, reason)

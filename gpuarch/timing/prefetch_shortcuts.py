@@ -1,9 +1,12 @@
 """The short cut PREFETCH: a whole chip does not fit this computer's cache, so ask early for what comes next."""
 
 from gpuarch._jit import inline, prefetch, starting_at
+from gpuarch._records import Lanes, Table
+from gpuarch.memory.cache import Line
 from gpuarch.simt.shortcuts import Shortcut
 from gpuarch.simt.state import Machine
-from gpuarch.timing.state import WINDOW, Chip, Seat
+from gpuarch.timing.caches import home_of, set_in_l2, set_in_sm
+from gpuarch.timing.state import WINDOW, Chip, Level, Seat
 
 
 @inline
@@ -30,6 +33,26 @@ def prefetch_operands(chip: Chip, machine: Machine, seat: Seat) -> None:
             if operand > 0:
                 for lane in range(0, 32, 8):
                     prefetch(starting_at(machine.rows, 32 * (first + operand) + lane))
+
+
+@inline
+def prefetch_sets(chip: Chip, machine: Machine, level: int, lines: Lanes, count: int) -> None:
+    """Those in which a request will look for its lines, in the SM and in L2."""
+    if not machine.shortcuts & Shortcut.PREFETCH.value:
+        return
+    for place in range(count):
+        if level != Level.L2 and chip.shapes[level].sets:
+            prefetch_set(chip.sm_tags, chip.sm_lines, set_in_sm(chip, level, lines[place]))
+        prefetch_set(chip.l2_tags, chip.l2_lines, set_in_l2(chip, home_of(chip, lines[place]), lines[place]))
+
+
+@inline
+def prefetch_set(tags: Table[int], lines: Table[Line], first: int) -> None:
+    """Its first 16 ways, 64 bytes at a time."""
+    for way in (0, 8):
+        prefetch(starting_at(tags, first + way))
+    for way in (0, 3, 6, 8, 11, 14):
+        prefetch(lines[first + way])
 
 
 @inline

@@ -12,6 +12,8 @@ from gpuarch.simt.lanes import has
 from gpuarch.simt.regions import find_region
 from gpuarch.simt.state import Machine
 from gpuarch.timing.caches import drop_from_l1, in_sm, read_constant, read_line, through_port, write_l2
+from gpuarch.timing.line_shortcuts import found_in_one_region, rising_lines
+from gpuarch.timing.prefetch_shortcuts import prefetch_sets
 from gpuarch.timing.state import SM, Chip, Level
 
 CYCLES_PER_CONSTANT = 2  # as measured on an H100
@@ -192,16 +194,20 @@ def global_access(chip: Chip, machine: Machine, instruction: Instruction, space:
         space == Space.LOCAL,
     )
     addresses, lines, sectors, users = new_lanes(), new_lanes(), new_lanes(), new_lanes()
-    find_physical(chip, machine, is_local, width, addresses)
+    if is_local or not found_in_one_region(chip, machine, addresses):
+        find_physical(chip, machine, is_local, width, addresses)
     if chip.costs[machine.latest.pc].is_ideal:
         pack_together(addresses, machine.latest.lanes, width)
-    count = sort_into_lines(addresses, machine.latest.lanes, lines, sectors, users)
+    count = rising_lines(machine, addresses, lines, sectors, users)
+    count = count or sort_into_lines(addresses, machine.latest.lanes, lines, sectors, users)
+    level = first_level(chip, instruction, is_local)
+    prefetch_sets(chip, machine, level, lines, count)
     if instruction.copying and instruction.skips_l1:  # each line goes straight into shared memory, in one pass
         passes = count
     else:
         passes = wide_passes(machine, addresses, width, 4) if count > 1 and instruction.op == Op.LOAD else 1
     passes = max(passes, groups_in_use(machine.latest.lanes, chip.l1_lanes, width))
-    level, lookups = first_level(chip, instruction, is_local), count / chip.l1_lines_per_pass
+    lookups = count / chip.l1_lines_per_pass
     if instruction.op == Op.LOAD and level == Level.L2 and not chip.l1_caches_global:
         lookups *= 2  # a line that L1 does not keep still passes through it, on its way back
     start, done = use_l1(sm, max(passes, lookups, chip.load_store_interval), now), now

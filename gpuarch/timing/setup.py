@@ -13,7 +13,6 @@ from gpuarch.memory.geometry import geometries
 from gpuarch.memory.room import check_room
 from gpuarch.simt.setup import Run
 from gpuarch.timing.l2 import L2, Window
-from gpuarch.timing.shortcuts import MOST_SEATS
 from gpuarch.timing.state import (
     NEVER,
     SHARED_READS,
@@ -31,6 +30,8 @@ from gpuarch.timing.state import (
     Seat,
     Stalls,
 )
+
+MOST_SEATS = 1 << 16  # of one scheduler, which looks at them all in each cycle
 
 
 def make_chip(run: Run, costs: np.ndarray, l1_bytes: int, l2: L2, window: Window | None) -> Chip:

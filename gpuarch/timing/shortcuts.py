@@ -1,33 +1,43 @@
-"""Quicker ways to the same cycles. See `simt/shortcuts.py`."""
+"""The short cut BRANCH_FREE_CHOICE. This computer cannot foresee who will issue next, and a wrong guess is dear."""
 
-from gpuarch._jit import as_f64, f64_bits, inline, new_lanes, pick
+from gpuarch._jit import f64_bits, inline, pick
+from gpuarch.assembler.pipes import Pipe
 from gpuarch.simt.shortcuts import Shortcut
 from gpuarch.simt.state import Machine
 from gpuarch.timing.pipes import pipe_ready
-from gpuarch.timing.state import LAST_RANK, NEVER, PATIENCE, PIPES, Chip, Policy
+from gpuarch.timing.state import LAST_RANK, NEVER, PATIENCE, Chip, Policy
 
-MOST_SEATS = 1 << 16  # a seat's number goes in the last bits of its rank, so that one minimum finds both
-READY = -LAST_RANK * MOST_SEATS  # puts a ready seat's rank below every time, so that the minimum finds that too
+PLACES = 128  # the most seats whose tickets a float holds exactly
 UNDECIDED = -2  # in place of a seat: the plain way must choose
+Claim = tuple[int, int, int]  # the bits of a scheduler's `wake` and `used_memory`, and its number
+
+
+@inline
+def set_rank(chip: Chip, seat_number: int, rank: int) -> None:
+    """A ticket is below every time, so that one minimum finds the best ready seat, or else the soonest time."""
+    seat = chip.seats[seat_number]
+    seat.rank, seat.ticket = rank, (rank - LAST_RANK) * PLACES + seat_number % chip.seats_per_scheduler
 
 
 @inline
 def choose_without_branches(chip: Chip, machine: Machine, number: int, now: float) -> tuple[int, float]:
-    """`issue.choose`, with times compared as the integers that their bits spell, which are in the same order."""
-    if not (machine.shortcuts & Shortcut.BRANCH_FREE_CHOICE.value) or has_starving_warp(chip, number, now):
+    """`issue.choose`."""
+    if not (machine.shortcuts & Shortcut.BRANCH_FREE_CHOICE.value) or chip.seats_per_scheduler > PLACES:
         return UNDECIDED, now
-    scheduler, first, free = chip.schedulers[number], number * chip.seats_per_scheduler, new_lanes()
-    for pipe in range(PIPES):
-        free[pipe] = f64_bits(pipe_ready(chip, scheduler, pipe))
-    favourite, is_greedy = chip.seats[max(scheduler.last_seat, 0)], chip.policy != Policy.ROUND_ROBIN
-    clock, best = f64_bits(now), f64_bits(NEVER)
-    if is_greedy & (scheduler.last_seat >= 0) & (larger(f64_bits(favourite.ready), free[favourite.pipe]) <= clock):
+    if has_starving_warp(chip, number, now):
+        return UNDECIDED, now
+    scheduler, first = chip.schedulers[number], number * chip.seats_per_scheduler
+    opens, favourite = scheduler.pipe_open, chip.seats[max(scheduler.last_seat, 0)]
+    opens[Pipe.MEMORY.value] = pipe_ready(chip, scheduler, Pipe.MEMORY.value)
+    has_favourite = (chip.policy != Policy.ROUND_ROBIN) & (scheduler.last_seat >= 0)
+    if has_favourite & (max(favourite.ready, opens[favourite.pipe]) <= now):
         return scheduler.last_seat, now
-    for place in range(chip.seats_per_scheduler):
-        seat = chip.seats[first + place]
-        ready = larger(f64_bits(seat.ready), free[seat.pipe])
-        best = smaller(best, pick(ready <= clock, READY + seat.rank * MOST_SEATS + place, ready))
-    return (first + best % MOST_SEATS, now) if best < 0 else (-1, as_f64(best))
+    best = NEVER
+    for place in range(first, first + chip.seats_per_scheduler):
+        seat = chip.seats[place]
+        ready = max(seat.ready, opens[seat.pipe])
+        best = min(best, pick(ready <= now, seat.ticket, ready))
+    return (first + int(best) % PLACES, now) if best < 0 else (-1, best)
 
 
 @inline
@@ -42,23 +52,19 @@ def has_starving_warp(chip: Chip, number: int, now: float) -> bool:
 
 
 @inline
-def next_scheduler_without_branches(chip: Chip) -> int:
-    """`chip.next_scheduler`. This computer cannot foresee which is earliest, and a wrong guess is dear."""
-    earliest = first = chip.current_sm * chip.schedulers_per_sm
-    wake, used = f64_bits(chip.schedulers[first].wake), f64_bits(chip.schedulers[first].used_memory)
-    for number in range(first + 1, first + chip.schedulers_per_sm):
-        its_wake, its_used = f64_bits(chip.schedulers[number].wake), f64_bits(chip.schedulers[number].used_memory)
-        is_better = its_wake - (its_used < used) < wake
-        earliest, used = pick(is_better, number, earliest), pick(is_better, its_used, used)
-        wake = pick(is_better, its_wake, wake)
-    return earliest
+def next_of_four(chip: Chip) -> int:
+    """`chip.next_scheduler`, as a knockout. An SM with fewer enters its last one again."""
+    return earlier(earlier(claim(chip, 0), claim(chip, 1)), earlier(claim(chip, 2), claim(chip, 3)))[2]
 
 
 @inline
-def smaller(a: int, b: int) -> int:
-    return pick(a < b, a, b)
+def claim(chip: Chip, place: int) -> Claim:
+    """The integers that times' bits spell are in the same order as the times."""
+    number = chip.current_sm * chip.schedulers_per_sm + min(place, chip.schedulers_per_sm - 1)
+    return f64_bits(chip.schedulers[number].wake), f64_bits(chip.schedulers[number].used_memory), number
 
 
 @inline
-def larger(a: int, b: int) -> int:
-    return pick(a < b, b, a)
+def earlier(a: Claim, b: Claim) -> Claim:
+    is_b = b[0] - (b[1] < a[1]) < a[0]
+    return pick(is_b, b[0], a[0]), pick(is_b, b[1], a[1]), pick(is_b, b[2], a[2])

@@ -3,7 +3,7 @@
 from enum import IntEnum, auto
 from typing import Annotated
 
-from gpuarch._records import Record, Table
+from gpuarch._records import Byte, Record, Table
 from gpuarch.assembler.pipes import Cost, Pipe
 from gpuarch.memory.cache import Line
 from gpuarch.memory.channels import Dram, Server
@@ -56,8 +56,9 @@ class Seat(Record):
     ready: float  # when its operands will be there: NEVER at a barrier, or with no warp in the seat
     since: float  # when it could have issued again, had nothing held it up
     rank: int  # of two ready warps, the scheduler takes the one whose rank is lower
-    pipe: int  # that the instruction needs
-    reason: int  # the Stall to blame until it is ready
+    ticket: float  # for a short cut: its rank and its place, as one number
+    pipe: Byte  # that the instruction needs
+    reason: Byte  # the Stall to blame until it is ready
     pc: int  # the instruction
     lanes: int  # those of its last instruction, to notice a change of path; 0 when a change costs nothing
     warp: int  # its number in the machine
@@ -87,7 +88,8 @@ class Scheduler(Record):
     fetching: int  # the line of instructions that it last missed,
     fetched: float  # and when that arrives
     used_memory: float  # when it last sent one to the memory queue
-    pipe_free: Annotated[Table[float], PIPES]  # when each of its pipes can take more
+    pipe_open: Annotated[Table[float], PIPES]  # the cycle from which each of its pipes can take more,
+    pipe_free: Annotated[Table[float], PIPES]  # and the moment within it
     pipe_busy: Annotated[Table[float], PIPES]  # the cycles that each has worked
 
 
