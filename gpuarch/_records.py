@@ -71,6 +71,21 @@ def _layout(annotation: Any) -> tuple[np.dtype, types.Type]:
     return dtype, numba.from_dtype(dtype)
 
 
+class _Field:
+    """Reads one from its record's row, unless the record holds it as a Python object."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, record: "Record | None", owner: type["Record"]) -> Any:
+        if record is None:
+            return self
+        value = record._row[self.name]
+        if self.name in owner._inner:  # made when first asked for
+            return vars(record).setdefault(self.name, owner._inner[self.name](value))
+        return value if value.ndim else value.item()
+
+
 class Record:
     dtype: ClassVar[np.dtype]
     numba_type: ClassVar[types.Type]
@@ -88,6 +103,8 @@ class Record:
         cls.at = pointer_to(cls.numba_type)
         cls._inner = {name: kind for name, kind in cls.__annotations__.items() if hasattr(kind, "numba_type")}
         cls._is_pointer = {name: isinstance(kind, Pointer) for name, (_, kind) in layouts.items()}
+        for name in layouts:
+            setattr(cls, name, _Field(name))
 
     def __init__(self, row: np.ndarray | None = None, /, **fields: Any) -> None:
         vars(self)["_row"] = np.ndarray((), self.dtype, np.zeros(self.dtype.itemsize, np.uint8)) if row is None else row
@@ -97,7 +114,7 @@ class Record:
         row, is_pointer = self._row, self._is_pointer
         for name, value in fields.items():
             if name not in is_pointer:
-                raise self._unknown(name)
+                raise AttributeError(f"{type(self).__name__} has no field {name!r}")
             if is_pointer[name]:
                 vars(self)[name], value = value, address(value)  # which also keeps the array alive
             row[name] = value
@@ -114,19 +131,8 @@ class Record:
     def memory(self) -> np.ndarray:
         return self._row
 
-    def _get(self, name: str) -> Any:
-        if name not in self._is_pointer:
-            raise self._unknown(name)
-        value = self._row[name]
-        if name in self._inner:  # made when first asked for
-            return vars(self).setdefault(name, self._inner[name](value))
-        return value if value.ndim else value.item()
-
     def _set(self, name: str, value: Any) -> None:
         self.update(**{name: value})
 
-    def _unknown(self, name: str) -> AttributeError:
-        return AttributeError(f"{type(self).__name__} has no field {name!r}")
-
     if not TYPE_CHECKING:  # so that mypy too refuses a misspelt field
-        __getattr__, __setattr__ = _get, _set
+        __setattr__ = _set
