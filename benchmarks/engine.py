@@ -50,9 +50,13 @@ def start_up_and_speed_up(folder: Path) -> None:
     cache = str(folder / "cache")
     print(f"first result, compiling the engine: {in_new_process(ours, 1, GPUARCH_CACHE=cache)[0]:.1f} s")
     print(f"first result in a fresh process after that: {in_new_process(ours, 1, GPUARCH_CACHE=cache)[0]:.1f} s")
-    fast = statistics.median(in_new_process(ours, 21, GPUARCH_CACHE=cache)[1][1:])
-    slow = statistics.median(in_new_process(numbas, 3, NUMBA_ENABLE_CUDASIM="1")[1])
-    print(f"64x64 tiled matmul: {1000 * fast:.1f} ms, against {slow:.1f} s in Numba's simulator: {slow / fast:,.0f}x")
+    rounds = []
+    for _ in range(7):  # they take turns, so that both meet the same load on this computer
+        fast = statistics.median(in_new_process(ours, 201, GPUARCH_CACHE=cache)[1][1:])
+        rounds.append((fast, *in_new_process(numbas, 1, NUMBA_ENABLE_CUDASIM="1")[1]))
+    (fast, slow), ratios = np.median(rounds, axis=0), [slow / fast for fast, slow in rounds]
+    print(f"64x64 tiled matmul: {1000 * fast:.2f} ms, against {slow:.1f} s in Numba's simulator: {slow / fast:,.0f}x")
+    print(f"  from {min(ratios):,.0f}x to {max(ratios):,.0f}x in single rounds")
 
 
 def compile_times_and_rates(folder: Path, timing: bool) -> None:

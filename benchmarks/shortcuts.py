@@ -21,6 +21,7 @@ TRIALS = {  # for each, a program that uses it, and how that is run
     Shortcut.WHOLE_WORDS: ("transpose_padded", {"timing": False}),
     Shortcut.NO_CONFLICT: ("transpose_padded", {"timing": False}),
     Shortcut.RISING_SECTORS: ("vector_add_1m", {"timing": False}),
+    Shortcut.RISING_LINES: ("vector_add_1m", {"timing": True}),
     Shortcut.BRANCH_FREE_CHOICE: ("transpose_padded", {"timing": True}),
     Shortcut.PREFETCH: ("matmul_tiled_256", {"timing": True}),
     Shortcut.SETTLED_READS: ("matmul_tiled_256", {"timing": False, "check": True}),

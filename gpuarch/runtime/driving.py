@@ -16,7 +16,7 @@ from gpuarch.runtime.build import engine
 from gpuarch.runtime.children import Request, requests_of, wait_of
 from gpuarch.runtime.printing import Printer
 from gpuarch.runtime.progress import Progress
-from gpuarch.runtime.repeats import RepeatDetector
+from gpuarch.runtime.repeats import LEAST_SWEEPS, RepeatDetector
 from gpuarch.runtime.undoing import set_aside
 from gpuarch.simt.setup import Run
 from gpuarch.simt.state import Status
@@ -58,14 +58,16 @@ class Driver:
     def finish(self, until: Callable[[], bool] = lambda: False) -> None:
         """Run in slices. While no block ends, look for a deadlock each time the work done has doubled."""
         machine, detector = self.run.machine, RepeatDetector(self.run)
-        next_probe = self._first_probe()
+        next_probe = 1000 * self.run.warp_count if self.chip else 0  # a timed probe costs a copy of everything
+        if self.is_silent:  # a trial is seldom stuck, and its time is short
+            next_probe = machine.issued + TRIAL_PATIENCE
         try:
             while not until():
                 finished, issued = machine.finished_blocks, machine.issued
                 machine.issue_limit = min(issued + (SLICE if issued else FIRST_SLICE), (self.limit or 2**62) + 1)
                 if self._serve() == Status.FINISHED:
                     return
-                if machine.finished_blocks == finished and machine.issued >= next_probe:
+                if machine.finished_blocks == finished and machine.issued >= next_probe and self._could_see_repeat():
                     self._look_for_deadlock(detector)
                     next_probe = 2 * machine.issued
         except KeyboardInterrupt:
@@ -73,15 +75,12 @@ class Driver:
         finally:
             self._progress.close()
 
-    def _first_probe(self) -> int:
-        """A timed run's probe is work thrown away. A loop that is not a wait needs a long one to be seen to repeat."""
-        if self.is_silent:  # a trial is seldom stuck, and its time is short
-            return self.run.machine.issued + TRIAL_PATIENCE
-        if not self.chip:
-            return 0
-        code = self.run.program.code
-        may_wait = code["waits_if_taken"].any() or code["waits_if_not"].any()
-        return (1 if may_wait else 8) * SHARE * self.run.warp_count
+    def _could_see_repeat(self) -> bool:
+        """A timed run's probe is work thrown away, and a loop that is not a wait takes a whole share of each sweep."""
+        machine, code = self.run.machine, self.run.program.code
+        if not self.chip or code["waits_if_taken"].any() or code["waits_if_not"].any():
+            return True
+        return machine.issued // 2 >= LEAST_SWEEPS * SHARE * machine.slots["live_warps"].sum()
 
     def _whereabouts(self) -> str:
         machine = self.run.machine

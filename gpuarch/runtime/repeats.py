@@ -14,6 +14,7 @@ from gpuarch.ptx.liveness import depended_on
 from gpuarch.ptx.program import Program
 from gpuarch.simt.setup import Run, lane_pcs
 
+LEAST_SWEEPS = 4  # to see a repeat: one for each stage of the hash, and one more
 SWEEP_COST = 4000  # hashing takes about as long as this many instructions, plus one for every 50 bytes
 
 

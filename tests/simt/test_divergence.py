@@ -125,6 +125,13 @@ def test_endless_waits_are_deadlocks(gpu, body, blocks, words):
         run(body, gpu, blocks, 64)
 
 
+@pytest.mark.parametrize(("stuck_threads", "limit"), [(1, 1_000_000), (256 * 64, 5_000_000)])
+def test_a_timed_endless_loop_is_found_sooner_if_few_warps_are_in_it(stuck_threads, limit):
+    kernel = kernel_of("while cuda.grid(1) < stuck:\n    a[0] = 1", "a, stuck")
+    with gpuarch.profile(gpuarch.gpu("V100").scaled(8), max_instructions=limit), pytest.raises(DeadlockError):
+        kernel[256, 64](np.zeros(1, np.int32), stuck_threads)
+
+
 @both_mechanisms
 @pytest.mark.parametrize("timing", [False, True])
 def test_a_long_wait_for_another_block_is_not_a_deadlock(gpu, timing):

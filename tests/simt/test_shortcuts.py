@@ -7,6 +7,7 @@ import pytest
 from support import Shortcuts, kernel_of
 
 import gpuarch
+from gpuarch.hardware.record import POLICIES
 from gpuarch.runtime.session import observing
 from gpuarch.simt.shortcuts import Shortcut
 
@@ -50,6 +51,45 @@ def test_each_gives_the_plain_ways_results_counts_cycles_and_races(seed, is_racy
     assert is_racy or not isinstance(plain, str)
     for shortcuts in (*Shortcut, sum(Shortcut)):
         assert outcome(seed, shortcuts, is_racy) == plain
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize(("schedulers", "warps"), [(1, 64), (2, 64), (3, 63), (4, 64), (6, 66), (1, 144)])
+def test_the_quick_choice_issues_in_the_plain_order_on_any_sm(schedulers, warps, policy):
+    counts = {"schedulers": schedulers, "dispatch_units": schedulers, "partitions": 1, "max_warps_per_sm": warps}
+    gpu = gpuarch.gpu("V100").replace(
+        **counts, sm_count=1, scheduler_policy=policy, max_blocks_per_sm=64, registers_per_sm=1 << 19
+    )
+    a, places, outcomes = np.ones(1024, np.float32), np.arange(96) * 3, []
+    for shortcuts in (0, Shortcut.BRANCH_FREE_CHOICE):
+        with gpuarch.profile(gpu) as launches, observing(Shortcuts(shortcuts)):
+            KERNEL[60, 96](np.zeros(60 * 96, np.float32), a, places, 21, False)
+        outcomes.append((launches[0].metrics, launches[0].lines, launches[0].blocks))
+    assert outcomes[0] == outcomes[1] and launches[0].occupancy.blocks == warps // 3
+
+
+REQUESTS = kernel_of(
+    """
+    t = cuda.threadIdx.x
+    either = a if t < split else b
+    value = either[places[t]]
+    out[places[t]] = value
+    cuda.atomic.add(b, places[t], value)
+    """,
+    "out, a, b, places, split",
+)
+
+
+@pytest.mark.parametrize("gpu", ["K40", "V100", "H100"])
+@pytest.mark.parametrize("seed", range(8))
+def test_rising_lines_cost_what_they_do_lane_by_lane(gpu, seed):
+    steps = np.random.default_rng(seed).choice([0, 1, 1, 1, 7, 40][: 2 + seed % 5] + [-9] * (seed == 7), 64)
+    places, outcomes = 600 + seed + steps.cumsum(), []
+    for shortcuts in (0, Shortcut.RISING_LINES):
+        with gpuarch.profile(gpu) as launches, observing(Shortcuts(shortcuts)):
+            REQUESTS[1, 64](*np.zeros((3, 4096), np.float32), places, 40)
+        outcomes.append((launches[0].metrics, launches[0].lines))
+    assert outcomes[0] == outcomes[1]
 
 
 MOVES = kernel_of(
