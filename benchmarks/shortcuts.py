@@ -18,9 +18,10 @@ from support import Shortcuts, with_our_import
 FILES = [with_our_import("kernels.py"), with_our_import("ladder.py")]
 TRIALS = {  # for each, a program that uses it, and how that is run
     Shortcut.SHARED_LOAD: ("matmul_tiled_256", {"timing": False}),
-    Shortcut.WHOLE_WORDS: ("transpose_padded", {"timing": False}),
+    Shortcut.WHOLE_WORDS: ("matmul_naive_256", {"timing": False}),
     Shortcut.NO_CONFLICT: ("transpose_padded", {"timing": False}),
-    Shortcut.RISING_SECTORS: ("vector_add_1m", {"timing": False}),
+    Shortcut.RISING_SECTORS: ("copy_stride_8", {"timing": False}),
+    Shortcut.RISING_RUNS: ("vector_add_1m", {"timing": False}),
     Shortcut.RISING_LINES: ("vector_add_1m", {"timing": True}),
     Shortcut.BRANCH_FREE_CHOICE: ("transpose_padded", {"timing": True}),
     Shortcut.PREFETCH: ("matmul_tiled_256", {"timing": True}),

@@ -118,7 +118,9 @@ def _view_of(allocation: Allocation, shape: Any, dtype: np.dtype, offset: int, s
 
 
 def offset_in_allocation(array: DeviceArray) -> int:
-    return address(array._array) - address(array._allocation.memory) if array.size else 0
+    view, memory = array._array, array._allocation.memory
+    is_whole = view.nbytes == memory.size and view.flags.forc
+    return 0 if is_whole or not view.size else address(view) - address(memory)
 
 
 def _noted(kind: str, host: np.ndarray, stream: Any, device: DeviceArray) -> np.ndarray:

@@ -25,7 +25,7 @@ from gpuarch._vectors import (
 )
 from gpuarch.memory.coalescer import SECTOR_BYTES
 from gpuarch.ptx.instruction import Instruction
-from gpuarch.ptx.isa import Op, Space
+from gpuarch.ptx.isa import Op
 from gpuarch.simt.lanes import ALL_LANES, row
 from gpuarch.simt.state import Machine, Warp
 
@@ -46,6 +46,7 @@ class Shortcut(IntEnum):
     WHOLE_REGISTERS = 128
     RISING_SECTORS = 256
     RISING_LINES = 512
+    RISING_RUNS = 1024
 
 
 @inline
@@ -88,33 +89,6 @@ def load_eights(register: Lanes, host: int, starts: tuple[int, int, int, int], p
         put_patch(register, 0, 8, zero_extended(word_column_at(host, starts)))
     else:
         put_patch(register, 0, 8, zero_extended(word_patch_at(host, starts)))
-
-
-@inline
-def loaded_shared_words(machine: Machine, warp: Warp, instruction: Instruction, lanes: int) -> bool:
-    """The whole of `access`, for a full warp that loads a pattern within 128 bytes. Returns whether it applied."""
-    if instruction.space != Space.SHARED or instruction.op != Op.LOAD or lanes != ALL_LANES:
-        return False
-    if instruction.bits != 32 or instruction.item_count != 1 or instruction.sign_bit:
-        return False
-    if machine.checker or not (machine.shortcuts & Shortcut.SHARED_LOAD.value):
-        return False
-    base, region = row(machine, warp, instruction.a), machine.regions[Space.SHARED.value]
-    pattern, first = pattern_of(base), (base[0] + instruction.offset) & instruction.address_mask
-    starts = 0, base[8] - base[0], base[16] - base[0], base[24] - base[0]
-    any_start, reach = starts[1] | starts[2] | starts[3], max(starts[1], starts[2], starts[3]) + 7 * pattern + 4
-    if pattern == SCATTERED or (any_start & ~124) or reach > 128:
-        return False
-    if (first & 3) or not 0 <= first <= region.size - reach:
-        return False
-    if machine.cycle or machine.tracing.block >= 0:  # otherwise nothing will ask for them
-        put_patch(machine.latest.addresses, 0, 8, patch_at(base, 0, 8) + (first - base[0]))
-    host = region.host + warp.slot * machine.shared_bytes + first
-    load_eights(row(machine, warp, instruction.items[0]), host, starts, pattern)
-    counters = machine.counters[machine.latest.pc]
-    counters.requests[Space.SHARED.value] += 1
-    counters.transfers[Space.SHARED.value] += 1
-    return True
 
 
 @inline

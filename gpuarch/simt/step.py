@@ -5,12 +5,13 @@ from gpuarch.ptx.instruction import Instruction
 from gpuarch.ptx.isa import Family, Op
 from gpuarch.simt import hooks
 from gpuarch.simt.access import access
+from gpuarch.simt.access_shortcuts import accessed_at_once
 from gpuarch.simt.arithmetic import LANE_FUNCTIONS
 from gpuarch.simt.control import reconverge, split, synchronise
 from gpuarch.simt.engines import use_engine
 from gpuarch.simt.lanes import row, true_lanes, write_back
 from gpuarch.simt.matrices import use_tensor_core
-from gpuarch.simt.shortcuts import computed_at_once, loaded_shared_words
+from gpuarch.simt.shortcuts import computed_at_once
 from gpuarch.simt.special import read_special
 from gpuarch.simt.state import Machine, Status, Warp
 from gpuarch.simt.textures import sample
@@ -74,7 +75,7 @@ def send_to_unit(machine: Machine, warp: Warp, instruction: Instruction, lanes: 
     family, status = instruction.family, Status.RUNNING.value
     if family == Family.MEMORY:
         warp.last_access, warp.last_lane = machine.latest.pc, lowest_bit(lanes)
-        if not loaded_shared_words(machine, warp, instruction, lanes):
+        if not accessed_at_once(machine, warp, instruction, lanes):
             status = access(machine, warp, instruction, lanes)
     elif family == Family.SPECIAL:
         read_special(machine, warp, instruction, lanes)

@@ -7,6 +7,7 @@ import pytest
 from support import Shortcuts, kernel_of
 
 import gpuarch
+from gpuarch.errors import MemoryFault
 from gpuarch.hardware.record import POLICIES
 from gpuarch.runtime.session import observing
 from gpuarch.simt.shortcuts import Shortcut
@@ -110,7 +111,10 @@ MOVES = kernel_of(
 
 
 @pytest.mark.parametrize("step", [0, 1, 2])
-@pytest.mark.parametrize("starts", [(0, 8, 16, 24), (0, 0, 0, 0), (1, 4, 26, 3), (24, 16, 8, 0), (0, 32, 64, 96)])
+@pytest.mark.parametrize(
+    "starts",
+    [(0, 8, 16, 24), (3, 11, 19, 27), (0, 0, 0, 0), (1, 4, 26, 3), (1, 4, 12, 20), (24, 16, 8, 0), (5, 14, 64, 96)],
+)
 def test_runs_of_eight_lanes_move_as_they_do_one_by_one(starts, step):
     places, outcomes = (np.array(starts)[:, None] + step * np.arange(8)).ravel(), []
     for shortcuts in (0, sum(Shortcut)):
@@ -119,6 +123,23 @@ def test_runs_of_eight_lanes_move_as_they_do_one_by_one(starts, step):
             MOVES[1, 32](out, wide, wide.astype(np.float32), places)
         outcomes.append((out.tobytes(), wide.tobytes(), launches[0].metrics))
     assert outcomes[0] == outcomes[1]
+
+
+@pytest.mark.parametrize("body", ["a[0] = a[{}]", "a[{}] = 1", "a[0] = tile[{}]", "tile[{}] = 1\na[0] = tile[0]"])
+@pytest.mark.parametrize(
+    "starts",
+    [(-1, 7, 15, 23), (33, 41, 49, 57), (0, 2**61 - 1, 16, 24), (0, 8, 2**61 - 8, -(2**61)), (0, 8, 16, 2**46)],
+)
+def test_a_run_that_leaves_its_array_faults_as_it_does_lane_by_lane(starts, body):
+    text = "tile, t = cuda.shared.array(64, float32), cuda.threadIdx.x\ntile[t] = t\n" + body.format(
+        "uint64(places[t])"
+    )
+    kernel, places, faults = kernel_of(text, "a, places"), (np.array(starts)[:, None] + np.arange(8)).ravel(), []
+    for shortcuts in (0, sum(Shortcut)):
+        with observing(Shortcuts(shortcuts)), pytest.raises(MemoryFault) as fault:
+            kernel[1, 32](np.zeros(64, np.float32), places)
+        faults.append(fault.value.thread)
+    assert faults[0] == faults[1]
 
 
 TILE = kernel_of(
