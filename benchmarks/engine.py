@@ -51,7 +51,7 @@ def start_up_and_speed_up(folder: Path) -> None:
     print(f"first result, compiling the engine: {in_new_process(ours, 1, GPUARCH_CACHE=cache)[0]:.1f} s")
     print(f"first result in a fresh process after that: {in_new_process(ours, 1, GPUARCH_CACHE=cache)[0]:.1f} s")
     rounds = []
-    for _ in range(7):  # they take turns, so that both meet the same load on this computer
+    for _ in range(7):  # they take turns, since this computer's load changes from one moment to the next
         fast = statistics.median(in_new_process(ours, 201, GPUARCH_CACHE=cache)[1][1:])
         rounds.append((fast, *in_new_process(numbas, 1, NUMBA_ENABLE_CUDASIM="1")[1]))
     (fast, slow), ratios = np.median(rounds, axis=0), [slow / fast for fast, slow in rounds]

@@ -28,9 +28,8 @@ def accessed_at_once(machine: Machine, warp: Warp, instruction: Instruction, lan
         return bool(machine.shortcuts & Shortcut.SHARED_LOAD.value) and loaded_shared(machine, warp, instruction)
     if instruction.space != Space.SHARED and instruction.space != Space.GLOBAL:
         return False
-    if machine.page_log.room or not (
-        instruction.op == Op.LOAD or (instruction.op == Op.STORE and not machine.undo.arena)
-    ):
+    is_plain_store = instruction.op == Op.STORE and not machine.undo.arena
+    if machine.page_log.room or not (instruction.op == Op.LOAD or is_plain_store):
         return False
     return bool(machine.shortcuts & Shortcut.RISING_RUNS.value) and moved_rising_runs(machine, warp, instruction)
 
@@ -39,11 +38,8 @@ def accessed_at_once(machine: Machine, warp: Warp, instruction: Instruction, lan
 def loaded_shared(machine: Machine, warp: Warp, instruction: Instruction) -> bool:
     """For runs that repeat one word or read successive ones, all within one pass."""
     base, region = row(machine, warp, instruction.a), machine.regions[Space.SHARED.value]
-    pattern, starts, first = (
-        pattern_of(base),
-        starts_of(base),
-        (base[0] + instruction.offset) & instruction.address_mask,
-    )
+    pattern, starts = pattern_of(base), starts_of(base)
+    first = (base[0] + instruction.offset) & instruction.address_mask
     any_start, reach = starts[1] | starts[2] | starts[3], max(starts[1], starts[2], starts[3]) + 7 * pattern + 4
     if pattern == SCATTERED or (any_start & ~124) or reach > BANKS_BYTES:
         return False

@@ -208,9 +208,10 @@ class Run:
 
     def _make_slots(self) -> None:
         machine, count = self.machine, self.machine.slot_count
-        slots, warps = Slot.table(count), Warp.table(self.warp_count)
-        numbers = _numbering(count, self.gpu.sm_count, self.warps_per_block, self.program.row_count)
-        slots["sm"], warps["slot"], warps["index"], warps["first_row"] = numbers
+        slots, warps, numbers = Slot.table(count), Warp.table(self.warp_count), np.arange(self.warp_count)
+        slots["sm"] = numbers[:count] % self.gpu.sm_count
+        warps["slot"], warps["index"] = np.divmod(numbers, self.warps_per_block)
+        warps["first_row"] = numbers * self.program.row_count
         machine.update(slots=slots, warps=warps, placements=Placement.table(machine.placement_count))
         machine.turn.update(queue=table_of(np.arange(count)), queued=count, slot=-1)
         machine.tracing.block = -1
@@ -298,13 +299,6 @@ def lane_pcs(warps: np.ndarray) -> np.ndarray:
         held = lane_flags(warps["stack_lanes"][:, level] * (warps["depth"] > level))
         pcs = np.where(held, warps["stack_pc"][:, level, None], pcs)
     return np.where(lane_flags(warps["active"]), warps["pc"][:, None], pcs) * lane_flags(warps["live"])
-
-
-@lru_cache(maxsize=16)
-def _numbering(slots: int, sms: int, warps_per_block: int, rows: int) -> tuple[np.ndarray, ...]:
-    """Each slot's SM, and each warp's slot, index and first row."""
-    warps = np.arange(slots * warps_per_block)
-    return np.arange(slots) % sms, *np.divmod(warps, warps_per_block), warps * rows
 
 
 @lru_cache(maxsize=64)

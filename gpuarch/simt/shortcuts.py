@@ -144,6 +144,12 @@ def rising_sectors(machine: Machine, offsets: Lanes) -> int:
     """How many sectors the lanes touch, if no lane's comes before its neighbour's. Otherwise 0."""
     if not (machine.shortcuts & Shortcut.RISING_SECTORS.value):
         return 0
-    sectors = patch_at(offsets, 0, 8) & -SECTOR_BYTES
+    return count_ones(sector_firsts(offsets))
+
+
+@inline
+def sector_firsts(addresses: Lanes) -> int:
+    """A mask of the first lane in each sector, if no lane's sector comes before its neighbour's. Otherwise 0."""
+    sectors = patch_at(addresses, 0, 8) & -SECTOR_BYTES
     steps = sectors - lane_before(sectors, sectors)
-    return 1 + count_ones(nonzero_lanes(steps)) if bits_in_any(steps) >= 0 else 0
+    return nonzero_lanes(steps) | 1 if bits_in_any(steps) >= 0 else 0

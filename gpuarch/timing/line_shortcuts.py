@@ -2,13 +2,13 @@
 
 from gpuarch._jit import inline, lowest_bit
 from gpuarch._records import Lanes
-from gpuarch._vectors import bits_in_any, nonzero_lanes, patch_at, put_patch
+from gpuarch._vectors import bits_in_any, patch_at, put_patch
 from gpuarch.memory.cache import LINE_BYTES
 from gpuarch.memory.coalescer import SECTOR_BYTES
 from gpuarch.ptx.isa import REGION_BITS
 from gpuarch.simt.lanes import ALL_LANES
 from gpuarch.simt.regions import find_region
-from gpuarch.simt.shortcuts import Shortcut, lane_before
+from gpuarch.simt.shortcuts import Shortcut, sector_firsts
 from gpuarch.simt.state import Machine
 from gpuarch.timing.state import Chip
 
@@ -31,17 +31,13 @@ def rising_lines(machine: Machine, addresses: Lanes, lines: Lanes, sectors: Lane
     """`requests.sort_into_lines`, a sector at a time, if no lane's comes before its neighbour's. Otherwise 0."""
     if not machine.shortcuts & Shortcut.RISING_LINES.value or machine.latest.lanes != ALL_LANES:
         return 0
-    own = patch_at(addresses, 0, 8) & -SECTOR_BYTES
-    steps = own - lane_before(own, own)
-    if bits_in_any(steps) < 0:
-        return 0
-    later_firsts, count, lane = nonzero_lanes(steps) | (1 << 32), 0, 0  # the first lane of each sector
-    while lane < 32:
-        line, next_lane = addresses[lane] // LINE_BYTES, lowest_bit(later_firsts)
+    firsts, count = sector_firsts(addresses), 0
+    while firsts:
+        lane, firsts = lowest_bit(firsts), firsts & (firsts - 1)
+        line, next_lane = addresses[lane] // LINE_BYTES, lowest_bit(firsts | (1 << 32))
         if not count or line != lines[count - 1]:
             lines[count], sectors[count], users[count] = line, 0, 0
             count += 1
         sectors[count - 1] |= 1 << ((addresses[lane] // SECTOR_BYTES) % 4)
         users[count - 1] |= (1 << next_lane) - (1 << lane)
-        lane, later_firsts = next_lane, later_firsts & (later_firsts - 1)
     return count

@@ -113,7 +113,16 @@ MOVES = kernel_of(
 @pytest.mark.parametrize("step", [0, 1, 2])
 @pytest.mark.parametrize(
     "starts",
-    [(0, 8, 16, 24), (3, 11, 19, 27), (0, 0, 0, 0), (1, 4, 26, 3), (1, 4, 12, 20), (24, 16, 8, 0), (5, 14, 64, 96)],
+    [
+        (0, 8, 16, 24),
+        (3, 11, 19, 27),
+        (0, 0, 0, 0),
+        (1, 4, 26, 3),
+        (1, 4, 12, 20),
+        (24, 16, 8, 0),
+        (0, 32, 64, 96),
+        (5, 14, 64, 96),
+    ],
 )
 def test_runs_of_eight_lanes_move_as_they_do_one_by_one(starts, step):
     places, outcomes = (np.array(starts)[:, None] + step * np.arange(8)).ravel(), []
